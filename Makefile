@@ -1,0 +1,58 @@
+PYTHON ?= python3
+ARGS ?=
+
+BIN := .venv/bin
+INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check
+
+# The embedded CPU device is built for x86-64 only. Elsewhere the host's drivers must do.
+POCL := $(if $(filter x86_64,$(shell uname -m)),pocl)
+
+.PHONY: run test lint lock clean
+.DELETE_ON_ERROR:
+
+run: .venv/run.stamp
+	@exec $(BIN)/clexporter $(ARGS)
+
+test: export OPENCL_INCLUDE_DIR := $(CURDIR)/.tools/include
+test: .venv/dev.stamp .tools/tests.stamp
+	$(BIN)/pytest $(ARGS)
+
+lint: .venv/dev.stamp
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy --strict clexporter
+	$(BIN)/lint-imports
+
+# Keeps the pins that still fit. ARGS=--upgrade renews them all.
+lock: | $(BIN)/uv
+	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --extra pocl --extra dev \
+		--custom-compile-command 'make lock' --output-file requirements.lock pyproject.toml $(ARGS)
+
+clean:
+	rm -rf .venv .tools dist .hypothesis .*_cache
+	find . -name __pycache__ -prune -exec rm -rf {} +
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null || \
+		{ echo 'clexporter needs Python 3.11 or later. Name one with PYTHON=python3.11.' >&2; exit 1; }
+	@$(PYTHON) -c 'import ensurepip, venv' 2>/dev/null || \
+		{ echo '$(PYTHON) lacks the venv module. On Debian and Ubuntu, install python3-venv.' >&2; exit 1; }
+	$(PYTHON) -m venv .venv
+
+$(BIN)/uv: | $(BIN)/pip
+	$(INSTALL) uv
+
+.venv/run.stamp: pyproject.toml requirements.lock | $(BIN)/pip
+	$(INSTALL) --constraint requirements.lock --editable '.$(POCL:%=[%])'
+	@touch $@
+
+.venv/dev.stamp: .venv/run.stamp
+	$(INSTALL) --constraint requirements.lock --editable '.[dev]'
+	@touch $@
+
+.tools/tests.stamp: scripts/fetch-tools
+	scripts/fetch-tools tests
+	@touch $@
+
+.tools/bin/clpeak: scripts/fetch-tools
+	scripts/fetch-tools clpeak
