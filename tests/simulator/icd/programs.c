@@ -1,0 +1,68 @@
+/* Programs. PoCL's context has one device, so a list of devices is replaced, or left out. */
+#include "simulator.h"
+
+typedef void(CL_CALLBACK *program_callback)(cl_program, void *);
+
+static cl_program create_from_source(cl_context context, cl_uint count, const char **texts,
+                                     const size_t *sizes, cl_int *error)
+{
+    return adopt(pocl->clCreateProgramWithSource(context, count, texts, sizes, error),
+                 device_of(context));
+}
+
+static cl_program create_from_binary(cl_context context, cl_uint count,
+                                     const cl_device_id *devices, const size_t *sizes,
+                                     const unsigned char **binaries, cl_int *statuses,
+                                     cl_int *error)
+{
+    if (count != 1 || devices[0] != device_of(context))
+        return refuse(CL_INVALID_DEVICE, error);
+    return adopt(
+        pocl->clCreateProgramWithBinary(context, 1, &pocl_device, sizes, binaries, statuses, error),
+        devices[0]);
+}
+
+static cl_int build(cl_program program, cl_uint count, const cl_device_id *devices,
+                    const char *options, program_callback notify, void *data)
+{
+    cl_device_id device = device_of(program);
+    if (count && devices[0] != device)
+        return CL_INVALID_DEVICE;
+    log_call("build", device, "%s", options ? options : "");
+    cl_int status = reach("build", device);
+    return status ? status : pocl->clBuildProgram(program, 0, NULL, options, notify, data);
+}
+
+static cl_int get_program_info(cl_program program, cl_program_info query, size_t room, void *out,
+                               size_t *size_out)
+{
+    cl_device_id device = device_of(program);
+    if (query == CL_PROGRAM_DEVICES)
+        return serve(&device, sizeof device, room, out, size_out);
+    return pocl->clGetProgramInfo(program, query, room, out, size_out);
+}
+
+static cl_int get_build_info(cl_program program, cl_device_id device, cl_program_build_info query,
+                             size_t room, void *out, size_t *size_out)
+{
+    if (device != device_of(program))
+        return CL_INVALID_DEVICE;
+    if (names(device->faults.fail, "build")) {
+        const char *log = device->faults.build_log ? device->faults.build_log : "";
+        const cl_build_status status = CL_BUILD_ERROR;
+        if (query == CL_PROGRAM_BUILD_LOG)
+            return serve(log, strlen(log) + 1, room, out, size_out);
+        if (query == CL_PROGRAM_BUILD_STATUS)
+            return serve(&status, sizeof status, room, out, size_out);
+    }
+    return pocl->clGetProgramBuildInfo(program, pocl_device, query, room, out, size_out);
+}
+
+void override_programs(cl_icd_dispatch *table)
+{
+    table->clCreateProgramWithSource = create_from_source;
+    table->clCreateProgramWithBinary = create_from_binary;
+    table->clBuildProgram = build;
+    table->clGetProgramInfo = get_program_info;
+    table->clGetProgramBuildInfo = get_build_info;
+}

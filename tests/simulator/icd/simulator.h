@@ -1,0 +1,131 @@
+/* What the parts of the simulated driver share. */
+#pragma once
+
+#define _GNU_SOURCE
+#define CL_TARGET_OPENCL_VERSION 300
+#define CL_USE_DEPRECATED_OPENCL_1_1_APIS
+#include <CL/cl_icd.h>
+#include <stdbool.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* description.c: the machine, as the Python harness wrote it beside the library. */
+
+struct answer {
+    struct answer *next;
+    cl_uint query;
+    cl_int error;
+    size_t size;
+    char *bytes;
+};
+
+struct flip {
+    char *target; /* a kernel's name or a transfer's direction; NULL for no flip */
+    long launches_left;
+    long argument; /* negative for the first buffer */
+    size_t min_bytes;
+    long byte;
+    int bit;
+};
+
+struct faults {
+    char *hang, *crash, *fail; /* each names a point, or is NULL */
+    cl_int fail_code;
+    char *build_log, *skip, *timer;
+    size_t chatter;
+    double slow;        /* 0 when not set */
+    cl_ulong timer_ppm; /* the timer's rate in millionths; 0 when not set */
+    struct flip flip, flip_transfer;
+};
+
+struct _cl_device_id {
+    const cl_icd_dispatch *dispatch;
+    cl_device_id next;
+    cl_platform_id platform;
+    int index;
+    struct answer *answers;
+    struct faults faults;
+    bool opened;
+    cl_ulong allocated;
+};
+
+struct _cl_platform_id {
+    const cl_icd_dispatch *dispatch;
+    cl_platform_id next;
+    struct answer *answers;
+};
+
+extern struct driver {
+    char *backend_path, *log_path;
+    cl_platform_id platforms;
+    cl_device_id devices;
+    struct faults faults;
+} driver;
+
+void read_description(void);
+const struct answer *find_answer(const struct answer *answers, cl_uint query);
+/* One element of a 64-bit answer, or no limit if the description gives none. */
+cl_ulong limit(cl_device_id device, cl_uint query, size_t element);
+
+/* faults.c: the call log, and faults that strike at a named point. A NULL device is the driver. */
+
+__attribute__((format(printf, 3, 4)))
+void log_call(const char *call, cl_device_id device, const char *format, ...);
+bool names(const char *setting, const char *name);
+/* Hangs, crashes, or returns the code with which the point is to fail. */
+cl_int reach(const char *point, cl_device_id device);
+
+/* platform.c: platforms and devices, which never need the backend. */
+
+extern const cl_icd_dispatch platform_dispatch;
+bool has_type(cl_device_id device, cl_device_type type);
+cl_int serve(const void *bytes, size_t size, size_t room, void *out, size_t *size_out);
+
+/* backend.c: PoCL, which owns every other object. */
+
+extern const cl_icd_dispatch *pocl;
+extern cl_device_id pocl_device;
+bool load_backend(void);
+/* Routes a PoCL object's calls through the simulator, and returns it. */
+void *adopt(void *object, cl_device_id device);
+void *refuse(cl_int code, cl_int *error);
+
+/* records.c: what the simulator knows about a PoCL object. */
+
+enum { MAX_ARGUMENTS = 32 };
+
+struct record {
+    struct record *next;
+    const void *object;
+    cl_device_id device;
+    unsigned references;             /* of a buffer; 0 for anything else */
+    size_t charged;                  /* by a buffer, to its device's memory */
+    cl_mem arguments[MAX_ARGUMENTS]; /* of a kernel; NULL unless a buffer */
+};
+
+void remember(const void *object, cl_device_id device);
+struct record *recall(const void *object);
+cl_device_id device_of(const void *object);
+
+/* The calls that differ from PoCL's, one file a kind of object. */
+
+typedef void(CL_CALLBACK *context_callback)(const char *, const void *, size_t, void *);
+cl_context create_context(const cl_context_properties *properties, cl_uint count,
+                          const cl_device_id *devices, context_callback notify, void *data,
+                          cl_int *error);
+cl_context create_context_from_type(const cl_context_properties *properties, cl_device_type type,
+                                    context_callback notify, void *data, cl_int *error);
+void override_contexts(cl_icd_dispatch *table);
+void override_buffers(cl_icd_dispatch *table);
+void override_programs(cl_icd_dispatch *table);
+void override_kernels(cl_icd_dispatch *table);
+void override_transfers(cl_icd_dispatch *table);
+void override_events(cl_icd_dispatch *table);
+
+/* events.c: slows an enqueued command down, and hands its event to the caller if wanted. */
+cl_int conclude(cl_command_queue queue, cl_int status, cl_event event, cl_event *event_out);
+
+/* flips.c */
+void flip_after_kernel(cl_command_queue queue, cl_kernel kernel, const char *name);
+void flip_after_read(cl_command_queue queue, unsigned char *destination, size_t size);
+void flip_after_write(cl_command_queue queue, cl_mem destination, size_t offset, size_t size);
