@@ -1,0 +1,5 @@
+import sys
+
+from clexporter.cli.main import main
+
+sys.exit(main())

@@ -1,0 +1,34 @@
+"""The `clexporter` command."""
+
+import importlib
+import io
+import os
+import signal
+import sys
+
+from clexporter import logs
+from clexporter.cli.parser import parse
+from clexporter.errors import UsageError
+from clexporter.model.text import printable
+
+_WRONG_CALL = 2
+
+
+def main() -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # a model's name may not fit the locale
+    try:
+        command, settings = parse(sys.argv[1:], os.environ)
+        logs.configure(settings.log_level, settings.log_format)
+        # Only the chosen command is imported, which keeps the daemon small and `check` quick.
+        status: int = importlib.import_module(f"clexporter.cli.{command}").run(settings)
+        sys.stdout.flush()
+    except UsageError as error:
+        print(f"clexporter: {printable(str(error), 1000)}", file=sys.stderr)
+        return _WRONG_CALL
+    except KeyboardInterrupt:
+        return 128 + signal.SIGINT
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # for the flush at exit
+        return 128 + signal.SIGPIPE
+    return status

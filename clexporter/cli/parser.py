@@ -1,0 +1,115 @@
+"""From the command line and the environment to a command and its settings."""
+
+import argparse
+import difflib
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NoReturn
+
+from clexporter.cli import values
+from clexporter.cli.flags import COMMANDS, ENVIRONMENT_PREFIX, FLAGS, Flag
+from clexporter.errors import UsageError
+from clexporter.model.text import printable
+from clexporter.settings import Settings
+from clexporter.version import __version__
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise UsageError(f"{message}. See `{self.prog} --help`.")
+
+
+def parse(arguments: Sequence[str], environment: Mapping[str, str]) -> tuple[str, Settings]:
+    """A flag wins over its variable, and that over the default."""
+    _refuse_unknown_flags(arguments)
+    known, rest = _parser().parse_known_args(arguments)
+    given = vars(known)
+    command = given.pop("command") or "serve"
+    flags = [flag for flag in FLAGS if flag.is_for(command)]
+    rest += [flag.name for flag in FLAGS if flag.setting in given and flag not in flags]
+    if rest:
+        raise UsageError(f"`{command}` does not take {rest[0]}. See `clexporter {command} --help`.")
+    _refuse_misspelt_variables(environment)
+
+    chosen: dict[str, Any] = {}
+    for flag in flags:
+        if texts := given.get(flag.setting):
+            text = ",".join(texts) if flag.parse is values.device_ids else texts[-1]
+            chosen[flag.setting] = _read(flag, flag.name, text)
+        elif _bare(environment.get(flag.variable, "")):
+            chosen[flag.setting] = _read(flag, flag.variable, environment[flag.variable])
+    return command, Settings(**chosen)
+
+
+def _parser() -> _Parser:
+    options: dict[str, Any] = {"allow_abbrev": False, "argument_default": argparse.SUPPRESS}
+    parser = _Parser(
+        prog="clexporter",
+        usage="clexporter [COMMAND] [FLAGS]",
+        description="Proves to Prometheus that each GPU is present, correct and fast.",
+        epilog=f"Each flag is also a variable, such as {FLAGS[0].variable}.",
+        **options,
+    )
+    commands = parser.add_subparsers(
+        title="commands", dest="command", metavar="COMMAND", prog="clexporter"
+    )
+    commands.default = None
+    _add_flags(parser, "serve")
+    for command, purpose in COMMANDS.items():
+        subparser = commands.add_parser(command, help=purpose, description=purpose, **options)
+        _add_flags(subparser, command)
+    return parser
+
+
+def _add_flags(parser: argparse.ArgumentParser, command: str) -> None:
+    parser.add_argument("--version", action="version", version=f"clexporter {__version__}")
+    for flag in FLAGS:
+        if not flag.is_for(command):
+            continue
+        text = f"{flag.help} (default: {flag.default})" if flag.default else flag.help
+        kind: dict[str, Any] = (
+            {"action": "append", "metavar": flag.metavar}
+            if flag.metavar
+            else {"action": "append_const", "const": "true"}
+        )
+        parser.add_argument(flag.name, dest=flag.setting, help=text, **kind)
+
+
+def _read(flag: Flag, source: str, text: str) -> object:
+    try:
+        return flag.parse(_bare(text))
+    except ValueError as error:
+        raise UsageError(f"{source} cannot be '{printable(text, 60)}': {error}.") from None
+
+
+def _bare(text: str) -> str:
+    """Without the spaces, carriage return or quotes that an environment file leaves around it."""
+    text = text.strip().lstrip("\ufeff")
+    quoted = len(text) >= 2 and text[0] == text[-1] and text[0] in "'\""
+    return text[1:-1].strip() if quoted else text
+
+
+def _refuse_unknown_flags(arguments: Sequence[str]) -> None:
+    """Ahead of argparse, which would complain of the flag's value as an unknown command."""
+    known = ["--help", "--version", *(flag.name for flag in FLAGS)]
+    for name in (argument.partition("=")[0] for argument in arguments):
+        if name.startswith("--") and name not in known:
+            guess = _closest(name.lower(), known, 0.7)
+            cure = f"Did you mean {guess}?" if guess else "See `clexporter --help`."
+            raise UsageError(f"there is no flag {name}. {cure}")
+
+
+def _refuse_misspelt_variables(environment: Mapping[str, str]) -> None:
+    """Only near misses: Kubernetes, for one, sets CLEXPORTER_PORT for a service of that name."""
+    known = [flag.setting.upper() for flag in FLAGS]
+    for variable in environment:
+        name = variable.upper().removeprefix(ENVIRONMENT_PREFIX)
+        if name == variable.upper() or variable in (flag.variable for flag in FLAGS):
+            continue
+        if guess := _closest(name, known, 0.82):
+            raise UsageError(
+                f"{variable} is not a setting. Did you mean {ENVIRONMENT_PREFIX}{guess}?"
+            )
+
+
+def _closest(word: str, choices: Iterable[str], likeness: float) -> str | None:
+    return next(iter(difflib.get_close_matches(word, list(choices), 1, likeness)), None)

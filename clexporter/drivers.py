@@ -1,0 +1,106 @@
+"""Finds the installed OpenCL drivers as the loaders do, without loading any."""
+
+import importlib.util
+import itertools
+import os
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from pathlib import Path
+
+from clexporter.model.driver import Driver
+from clexporter.model.text import printable
+
+SYSTEM_VENDORS = "/etc/OpenCL/vendors"
+_MAX_ICD_BYTES = 4096
+
+INSTALL_ADVICE = """\
+No OpenCL driver is installed. Install the one for your hardware:
+  NVIDIA  nvidia-opencl-icd (Debian), libnvidia-compute-VERSION (Ubuntu). In a container that
+          has the driver's libraries, set OCL_ICD_FILENAMES=libnvidia-opencl.so.1
+  AMD     rocm-opencl-runtime, or mesa-opencl-icd
+  Intel   intel-opencl-icd
+  no GPU  pip install 'pyopencl[pocl]' adds a CPU device
+Drivers are looked for in OCL_ICD_VENDORS, else OPENCL_VENDOR_PATH, else /etc/OpenCL/vendors."""
+
+
+def find_drivers(environment: Mapping[str, str] = os.environ) -> tuple[Driver, ...]:
+    found: dict[str, Driver] = {}
+    for driver in _candidates(environment):
+        if any(_same_library(driver.library, other.library) for other in found.values()):
+            continue
+        numbered = (f"{driver.name}-{number}" for number in itertools.count(2))
+        name = next(each for each in itertools.chain([driver.name], numbered) if each not in found)
+        found[name] = replace(driver, name=name)
+    return tuple(found.values())
+
+
+def isolating_environment(driver: Driver) -> dict[str, str]:
+    """The variables under which a loader loads this driver and no other."""
+    # ocl-icd takes a library in the first. Khronos' loader finds no directory there, and goes on
+    # to the second.
+    return {"OCL_ICD_VENDORS": driver.library, "OCL_ICD_FILENAMES": driver.library}
+
+
+def pyopencl_directory() -> Path:
+    """Found without importing pyopencl, which would load the loader and numpy."""
+    spec = importlib.util.find_spec("pyopencl")
+    if spec is None or spec.origin is None:
+        raise ModuleNotFoundError("pyopencl is not installed")
+    return Path(spec.origin).parent
+
+
+def _candidates(environment: Mapping[str, str]) -> Iterator[Driver]:
+    vendors = Path(environment.get("OPENCL_VENDOR_PATH", "").strip() or SYSTEM_VENDORS)
+    chosen = environment.get("OCL_ICD_VENDORS", "").strip() or str(vendors)
+    # os.path answers False where Path raises for want of permission.
+    scan = chosen == str(vendors) or os.path.isdir(chosen)  # noqa: PTH112
+    if scan:
+        yield from map(_from_icd, _icd_files(Path(chosen)))
+    elif chosen.endswith(".icd"):
+        in_vendors = "/" not in chosen and os.path.exists(vendors / chosen)  # noqa: PTH110
+        yield _from_icd(vendors / chosen if in_vendors else Path(chosen))
+    else:
+        yield _from_library(chosen, "OCL_ICD_VENDORS")
+
+    for library in environment.get("OCL_ICD_FILENAMES", "").split(os.pathsep):
+        if library.strip():
+            yield _from_library(library.strip(), "OCL_ICD_FILENAMES")
+
+    if scan:
+        bundled = pyopencl_directory() / ".libs"
+        for driver in map(_from_icd, _icd_files(bundled)):
+            yield replace(driver, library=str(bundled / driver.library))
+
+
+def _icd_files(directory: Path) -> list[Path]:
+    try:
+        return sorted(path for path in directory.iterdir() if path.suffix == ".icd")
+    except OSError:
+        return []
+
+
+def _from_icd(path: Path) -> Driver:
+    try:
+        # Without O_NONBLOCK a named pipe would stall the daemon.
+        with os.fdopen(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb") as file:
+            lines = (file.read(_MAX_ICD_BYTES) or b"").decode("utf-8-sig").split("\n")
+    except (OSError, UnicodeDecodeError):
+        lines = []
+    library = next(filter(None, (line.strip("\0 \t\r") for line in lines)), "")
+    return Driver(printable(path.stem), printable(library, _MAX_ICD_BYTES), _shown(path))
+
+
+def _from_library(library: str, variable: str) -> Driver:
+    return Driver(printable(Path(library).name), _shown(library), variable)
+
+
+def _shown(path: Path | str) -> str:
+    return printable(str(path), _MAX_ICD_BYTES)
+
+
+def _same_library(first: str, second: str) -> bool:
+    if not first or not second:
+        return False
+    if "/" in first and "/" in second:
+        return os.path.realpath(first) == os.path.realpath(second)
+    return Path(first).name == Path(second).name

@@ -1,0 +1,66 @@
+"""Gives each device its `device` label, and keeps it the same from one listing to the next."""
+
+import itertools
+import re
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+
+from clexporter.model.device import Device
+
+# From the best evidence that two devices without an address are the same one, to the least.
+_LIKENESSES: tuple[Callable[[Device], object], ...] = (
+    lambda device: (device.driver, device.uuid, _steady_model(device), device.position),
+    lambda device: (device.driver, device.uuid, _steady_model(device)),
+    lambda device: (device.driver, _steady_model(device)),
+    lambda device: device.driver,
+    lambda device: device.is_cpu or (device.vendor_id, _steady_model(device)),
+)
+
+
+def named(devices: Sequence[Device], known: Iterable[Device]) -> list[Device]:
+    """`known` are the devices of earlier listings, whose numbers are not given to others."""
+    unaddressed = [device for device in devices if device.pci_address is None]
+    known_unaddressed = [device for device in known if device.pci_address is None]
+    return _by_address(devices) + _by_number(unaddressed, known_unaddressed)
+
+
+def label_order(device: Device) -> tuple[bool, list[str]]:
+    """Sorts `gpu-2` before `gpu-10`, and CPUs last."""
+    return device.is_cpu, [part.zfill(8) for part in re.split(r"[-/:]", device.id)]
+
+
+def _by_address(devices: Sequence[Device]) -> list[Device]:
+    result = []
+    for address in {device.pci_address for device in devices} - {None}:
+        parts = [device for device in devices if device.pci_address == address]
+        parts.sort(key=lambda device: (device.uuid, device.position))
+        for number, part in enumerate(parts):
+            result.append(replace(part, id=f"{address}/{number}" if parts[1:] else str(address)))
+    return result
+
+
+def _by_number(devices: list[Device], known: list[Device]) -> list[Device]:
+    taken = {device.id for device in known}
+    result, unnamed, unclaimed = [], list(devices), list(known)
+    for likeness in _LIKENESSES:
+        for device in list(unnamed):
+            for earlier in unclaimed:
+                if (earlier.device_type, likeness(earlier)) == (
+                    device.device_type,
+                    likeness(device),
+                ):
+                    result.append(replace(device, id=earlier.id))
+                    unnamed.remove(device)
+                    unclaimed.remove(earlier)
+                    break
+    for device in unnamed:
+        labels = (f"{device.device_type or 'device'}-{number}" for number in itertools.count())
+        label = next(each for each in labels if each not in taken)
+        taken.add(label)
+        result.append(replace(device, id=label))
+    return result
+
+
+def _steady_model(device: Device) -> str:
+    """Mesa's names end in the versions of the kernel and of LLVM."""
+    return re.sub(r" \(.*\bDRM .*\)$", "", device.model)

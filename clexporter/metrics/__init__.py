@@ -1,0 +1,1 @@
+"""From a snapshot of the host to the text that Prometheus scrapes."""

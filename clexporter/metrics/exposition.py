@@ -1,0 +1,63 @@
+"""Renders the metrics. A snapshot is rendered once, however often it is scraped."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+from prometheus_client import CollectorRegistry, ProcessCollector, exposition
+from prometheus_client.core import Metric
+from prometheus_client.openmetrics import exposition as openmetrics
+from prometheus_client.registry import Collector
+
+from clexporter.metrics import benchmark, inventory
+from clexporter.model.host import Host
+
+METRICS = (*inventory.METRICS, *benchmark.METRICS)
+
+
+@dataclass(frozen=True)
+class Format:
+    content_type: str
+    encode: Callable[[CollectorRegistry], bytes]
+
+
+TEXT = Format("text/plain; version=0.0.4; charset=utf-8", exposition.generate_latest)
+OPENMETRICS = Format(
+    "application/openmetrics-text; version=1.0.0; charset=utf-8", openmetrics.generate_latest
+)
+
+
+@dataclass(frozen=True, eq=False)
+class _HostCollector(Collector):
+    host: Host
+
+    def collect(self) -> Iterable[Metric]:
+        families = (metric.family(self.host) for metric in METRICS)
+        return (family for family in families if family.samples)
+
+
+def render(host: Host, output: Format = TEXT) -> bytes:
+    registry = CollectorRegistry()
+    registry.register(_HostCollector(host))
+    return output.encode(registry)
+
+
+class Exposition:
+    def __init__(self) -> None:
+        self._process = CollectorRegistry()
+        ProcessCollector(registry=self._process)
+        self._rendered: dict[Format, tuple[Host, bytes]] = {}
+
+    def body(self, host: Host, output: Format) -> bytes:
+        return self._host_part(host, output) + output.encode(self._process)
+
+    def prepare(self, host: Host) -> None:
+        """Render ahead of the next scrape, in the formats that have been asked for."""
+        for output in list(self._rendered):
+            self._host_part(host, output)
+
+    def _host_part(self, host: Host, output: Format) -> bytes:
+        rendered = self._rendered.get(output)
+        if rendered is None or rendered[0] is not host:
+            rendered = host, render(host, output).removesuffix(b"# EOF\n")
+            self._rendered[output] = rendered
+        return rendered[1]

@@ -1,0 +1,57 @@
+"""An installed OpenCL driver, and what came of asking it for its devices."""
+
+from dataclasses import dataclass
+from enum import StrEnum, auto
+
+from clexporter.model.device import Device, Platform
+
+
+@dataclass(frozen=True, slots=True)
+class Driver:
+    name: str
+    library: str
+    """A path, or a name for the dynamic linker to find. Empty if `source` names none."""
+    source: str
+    """The `.icd` file or the environment variable that names the library."""
+
+
+class DriverStatus(StrEnum):
+    OK = auto()
+    NO_DEVICES = auto()
+    LOAD_FAILED = auto()
+    TIMEOUT = auto()
+    CRASH = auto()
+    ERROR = auto()
+
+
+@dataclass(frozen=True, slots=True)
+class Listing:
+    driver: Driver
+    status: DriverStatus
+    detail: str = ""
+    platforms: tuple[Platform, ...] = ()
+    devices: tuple[Device, ...] = ()
+
+    @property
+    def up(self) -> bool:
+        return self.status is DriverStatus.OK
+
+    @property
+    def cure(self) -> str:
+        return _CURES.get(self.status, "")
+
+
+_CURES = {
+    DriverStatus.NO_DEVICES: (
+        "That is normal on a host without this vendor's hardware. Otherwise check that its kernel"
+        " module is loaded, and that this user may open /dev/nvidia*, /dev/kfd or /dev/dri"
+        " (groups render and video)."
+    ),
+    DriverStatus.LOAD_FAILED: "Reinstall the driver, or remove the entry that names it.",
+    DriverStatus.TIMEOUT: (
+        "Look for a stuck card in the kernel log (dmesg). If the driver is only slow to start,"
+        " raise --inventory.timeout."
+    ),
+    DriverStatus.CRASH: "Check that the driver's libraries match its kernel module.",
+    DriverStatus.ERROR: "Look for the cause in the kernel log (dmesg), and try clinfo.",
+}

@@ -1,0 +1,1 @@
+"""Worker side: everything that asks an OpenCL driver about itself and its devices."""

@@ -1,0 +1,1 @@
+"""Worker side: the verified benchmark. A test is a module beside its `.cl` file."""

@@ -1,0 +1,76 @@
+"""What the arithmetic tests share: independent chains of multiply-adds, held in registers.
+
+A chain is a pair of vectors. Each launch loads its chains from one buffer, advances them by some
+rounds and stores them back. No error ever fades, so the last state vouches for every launch.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from clexporter.probes.session import Session
+from clexporter.probes.timing import Sample, repeat
+
+MULTIPLY_ADDS_PER_ROUND = 64
+"""In each lane of each chain. Both kernels' loops are unrolled to this."""
+
+_CHAINS = 8  # covers the latency of a multiply-add, and still fits a phone GPU's registers
+_GPU_ITEMS_PER_UNIT, _CPU_ITEMS_PER_UNIT = 1024, 64
+_GPU_LAUNCH_SECONDS, _CPU_LAUNCH_SECONDS = 0.002, 0.01
+_MAX_ROUNDS = 1 << 20
+
+
+class Chains:
+    def __init__(
+        self, session: Session, name: str, scalar: str, dtype: type, width: int | None
+    ) -> None:
+        self._session = session
+        cpu = session.device.is_cpu
+        size = np.dtype(dtype).itemsize
+        packed = max(4 // size, 1)  # GPUs reach their fp16 rate only two to a register
+        width = max(width if width in (2, 4, 8, 16) else 1, packed)
+        # A GPU spends a register on each lane, a CPU on each vector.
+        chains = _CHAINS if cpu else max(_CHAINS * packed // width, 1)
+        self._kernel = session.kernel(
+            f"{name}.cl",
+            name,
+            SCALAR=scalar,
+            VECTOR=f"{scalar}{width}" if width > 1 else scalar,
+            CHAINS=chains,
+            BITS=8 * size,
+            MULTIPLY_ADDS_PER_ROUND=MULTIPLY_ADDS_PER_ROUND,
+        )
+        self._group_size = session.group_size(self._kernel)
+        self._items = session.work_items(
+            _CPU_ITEMS_PER_UNIT if cpu else _GPU_ITEMS_PER_UNIT,
+            self._group_size,
+            most=session.memory_budget // (2 * chains * width * size),
+        )
+        self._launch_seconds = _CPU_LAUNCH_SECONDS if cpu else _GPU_LAUNCH_SECONDS
+        self.lanes = self._items * chains * width
+        self.rounds_done = 0
+
+    def advance(self, state: NDArray[Any], *constants: np.generic) -> float:
+        """Advance `state`, of shape (2, lanes), in place. Returns operations per second."""
+        session = self._session
+        with session.buffer(state.nbytes) as buffer:
+
+            def launch(rounds: int) -> Sample:
+                span = np.uint32(self.rounds_done), np.uint32(self.rounds_done + rounds)
+                self.rounds_done += rounds
+                return session.launch(
+                    self._kernel, self._items, self._group_size, buffer, *span, *constants
+                )
+
+            session.upload(state, buffer)
+            # Drivers finish compiling at the first launch. It also makes the total of rounds odd,
+            # so that no recurrence can end where it began.
+            launch(1)
+            rounds = 2 * session.stopwatch.calibrate(
+                lambda pairs: launch(2 * pairs), self._launch_seconds, _MAX_ROUNDS // 2
+            )
+            samples = repeat(lambda: launch(rounds))
+            session.download(state, buffer)
+        operations = 2 * MULTIPLY_ADDS_PER_ROUND * rounds * self.lanes
+        return operations / session.stopwatch.seconds(samples)

@@ -1,0 +1,23 @@
+"""int32 throughput. A step of integer.cl is a 2x2 matrix, so the host raises it to a power."""
+
+import numpy as np
+
+from clexporter.model.probe import Figures
+from clexporter.probes.chains import MULTIPLY_ADDS_PER_ROUND, Chains
+from clexporter.probes.session import Session
+from clexporter.probes.verify import expect_equal
+
+
+def run(session: Session) -> Figures:
+    width = session.device.preferred_vector_widths.int
+    chains = Chains(session, "integer", "uint", np.uint32, width)
+    a, b = session.seed() | 1, session.seed() | 1
+    start = session.random.integers(0, 1 << 32, (2, chains.lanes), np.uint32)
+
+    state = start.copy()
+    rate = chains.advance(state, np.uint32(a), np.uint32(b))
+
+    step = np.array([[1, 0], [b, 1]], np.uint32) @ np.array([[1, a], [0, 1]], np.uint32)
+    power = np.linalg.matrix_power(step, chains.rounds_done * MULTIPLY_ADDS_PER_ROUND // 2)
+    expect_equal(state, power[:, :1] * start[0] + power[:, 1:] * start[1], "values")
+    return {"int32": rate}

@@ -1,0 +1,26 @@
+"""Launch latency: from queueing a kernel that does next to nothing until the host sees it end."""
+
+import statistics
+
+import numpy as np
+
+from clexporter.model.probe import Figures
+from clexporter.probes.session import Session
+from clexporter.probes.verify import expect_equal
+
+_WARM_UP_LAUNCHES = 5
+_LAUNCHES = 41
+
+
+def run(session: Session) -> Figures:
+    kernel = session.kernel("latency.cl", "tick")
+    steps = session.random.integers(1, 1 << 32, _WARM_UP_LAUNCHES + _LAUNCHES, np.uint32)
+    total = np.zeros(1, np.uint32)
+    with session.buffer(total.nbytes) as buffer:
+        session.upload(total, buffer)
+        samples = [session.launch(kernel, 1, 1, buffer, step) for step in steps]
+        session.download(total, buffer)
+    expect_equal(total, steps.sum(dtype=np.uint32, keepdims=True), "counters")
+    latency = statistics.median(sample.host for sample in samples[_WARM_UP_LAUNCHES:])
+    session.stopwatch.round_trip = latency
+    return {"launch_latency": latency}

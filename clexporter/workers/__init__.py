@@ -1,0 +1,1 @@
+"""Starting, bounding and reaping the processes in which drivers are loaded."""

@@ -1,0 +1,46 @@
+"""Gives drivers a place for compiled kernels, also for a user without a home directory."""
+
+import os
+import stat
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+
+def cache_environment() -> dict[str, str]:
+    """The variables that point drivers at a usable directory. Empty if there is none."""
+    directory = next(filter(_is_usable, _candidates()), None)
+    if directory is None:
+        return {}
+    return {
+        "XDG_CACHE_HOME": str(directory),  # PoCL, Mesa, Intel, ROCm
+        "CUDA_CACHE_PATH": os.environ.get("CUDA_CACHE_PATH") or str(directory / "nvidia"),
+    }
+
+
+def _candidates() -> Iterator[Path]:
+    if from_systemd := os.environ.get("CACHE_DIRECTORY"):
+        yield Path(from_systemd.partition(":")[0])
+    if base := os.environ.get("XDG_CACHE_HOME"):
+        yield Path(base, "clexporter")
+    if (home := os.environ.get("HOME")) and os.access(home, os.W_OK):
+        yield Path(home, ".cache", "clexporter")
+    try:
+        yield Path(tempfile.gettempdir(), f"clexporter-{os.geteuid()}")
+    except FileNotFoundError:
+        return
+
+
+def _is_usable(directory: Path) -> bool:
+    """Drivers load code from it, so it must be this user's alone."""
+    try:
+        directory.mkdir(mode=0o700, parents=True, exist_ok=True)
+        link, status = directory.lstat(), directory.stat()
+    except OSError:
+        return False
+    return (
+        link.st_uid in (os.geteuid(), 0)
+        and status.st_uid == os.geteuid()
+        and not status.st_mode & stat.S_IWOTH
+        and os.access(directory, os.W_OK | os.X_OK)
+    )
