@@ -17,7 +17,7 @@ MULTIPLY_ADDS_PER_ROUND = 64
 
 _CHAINS = 8  # covers the latency of a multiply-add, and still fits a phone GPU's registers
 _GPU_ITEMS_PER_UNIT, _CPU_ITEMS_PER_UNIT = 1024, 64
-_GPU_LAUNCH_SECONDS, _CPU_LAUNCH_SECONDS = 0.002, 0.01
+_GPU_LAUNCH_SECONDS, _CPU_LAUNCH_SECONDS = 0.0018, 0.01
 _MAX_ROUNDS = 1 << 20
 
 

@@ -1,38 +1,37 @@
 """Bandwidth of the device's own memory: write, read and copy."""
 
 from clexporter.model.probe import Figures
-from clexporter.probes.pattern import PatternBuffer, Region
+from clexporter.probes.pattern import MAX_PASSES, pattern_buffer
 from clexporter.probes.session import Session
 from clexporter.probes.timing import Sample, repeat
 
+# A fast card crosses its buffer so quickly that the launch's own start and end would show.
+_BRIEF_PASS_SECONDS = 0.002
+
 
 def run(session: Session) -> Figures:
-    memory = PatternBuffer(session, session.memory_budget)
-    with memory.allocated() as (low, high):
-        whole = Region(0, low.rows + high.rows)
+    with pattern_buffer(session, session.memory_budget) as memory:
+        low, high, whole = memory.low, memory.high, memory.whole
+        first_seed = session.seed()
+        memory.write(whole, first_seed)
+        pass_seconds = min(memory.check(whole, first_seed).host for _ in range(2))
+        passes = MAX_PASSES if pass_seconds < _BRIEF_PASS_SECONDS else 1
 
-        def write_and_read() -> tuple[Sample, Sample]:
+        def cycle() -> tuple[Sample, Sample, Sample]:
             seed = session.seed()
-            write = memory.write(whole, seed)
-            memory.check(whole, seed)  # slowed by the write's tail, which is still in the cache
-            read = memory.check(whole, seed)
+            write = memory.write(whole, seed, passes)
+            read = memory.check(whole, seed, passes)
             memory.check_sample(whole, seed)
-            return write, read
-
-        def copy() -> Sample:
-            seed = session.seed()
-            memory.write(low, seed)
-            sample = memory.copy(low, high)
+            copy = memory.copy(low, high, passes)
             memory.check(high, seed)
             memory.check_sample(high, seed)
-            return sample
+            return write, read, copy
 
-        writes, reads = zip(*repeat(write_and_read), strict=True)
-        copies = repeat(copy)
+        writes, reads, copies = zip(*repeat(cycle), strict=True)
 
-    size = whole.rows * memory.row_bytes  # a copy reads one half and writes the other
+    moved = passes * whole.size  # a copy reads one half and writes the other
     return {
-        "memory_read": size / session.stopwatch.seconds(reads),
-        "memory_write": size / session.stopwatch.seconds(writes),
-        "memory_copy": size / session.stopwatch.seconds(copies),
+        "memory_read": moved / session.stopwatch.seconds(reads),
+        "memory_write": moved / session.stopwatch.seconds(writes),
+        "memory_copy": moved / session.stopwatch.seconds(copies),
     }

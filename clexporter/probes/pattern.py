@@ -12,20 +12,26 @@ from clexporter.probes.session import Session
 from clexporter.probes.timing import Sample
 from clexporter.probes.verify import expect_equal
 
+BLOCK_BYTES = 128 * 1024
+MAX_PASSES = 4
+
 _STRIDE = 0x9E3779B1  # odd, so that no two words of a region are alike
-_VECTOR_BYTES = 16
-_GPU_ITEMS_PER_UNIT, _CPU_ITEMS_PER_UNIT = 2048, 16
-_LEAST_ROWS = 16
 _LAUNCH_SECONDS = 0.04  # far below a display watchdog's seconds
 _SAMPLE_WORDS = 4096
 
 
 @dataclass(frozen=True, slots=True)
 class Region:
-    """Consecutive rows of the buffer. A row holds one vector for each work-item."""
+    first_block: int
+    blocks: int
 
-    first_row: int
-    rows: int
+    @property
+    def offset(self) -> int:
+        return self.first_block * BLOCK_BYTES
+
+    @property
+    def size(self) -> int:
+        return self.blocks * BLOCK_BYTES
 
 
 def words(first: int, count: int, seed: int) -> NDArray[np.uint32]:
@@ -33,63 +39,56 @@ def words(first: int, count: int, seed: int) -> NDArray[np.uint32]:
     return np.arange(first, first + count, dtype=np.uint32) * np.uint32(_STRIDE) + np.uint32(seed)
 
 
+@contextmanager
+def pattern_buffer(session: Session, most_bytes: int) -> Iterator["PatternBuffer"]:
+    most_pairs = max(most_bytes // (2 * BLOCK_BYTES), 1)
+    with (
+        session.buffer(2 * most_pairs * BLOCK_BYTES) as buffer,
+        session.buffer(2 * most_pairs * MAX_PASSES * 8) as reports,
+    ):
+        yield PatternBuffer(session, buffer, reports, most_pairs)
+
+
 class PatternBuffer:
-    def __init__(self, session: Session, most_bytes: int) -> None:
-        self._session = session
-        cpu = session.device.is_cpu
+    """`low` and `high` are the halves of `whole`, as much as one short launch can handle."""
+
+    def __init__(
+        self, session: Session, buffer: cl.Buffer, reports: cl.Buffer, most_pairs: int
+    ) -> None:
+        self._session, self.buffer, self._reports = session, buffer, reports
+        macros = {"STRIDE": f"{_STRIDE}u", "BLOCK_VECTORS": f"{BLOCK_BYTES // 16}u"}
         self._write, self._copy, self._read = kernels = [
-            session.kernel("pattern.cl", name, STRIDE=f"{_STRIDE}u")
+            session.kernel("pattern.cl", name, **macros)
             for name in ("memory_write", "memory_copy", "memory_read")
         ]
         self._group_size = session.group_size(*kernels)
-        self._items = session.work_items(
-            _CPU_ITEMS_PER_UNIT if cpu else _GPU_ITEMS_PER_UNIT,
-            self._group_size,
-            most=most_bytes // (_VECTOR_BYTES * _LEAST_ROWS),
-        )
-        self.row_bytes = self._items * _VECTOR_BYTES
-        self._most_pairs = max(most_bytes // (2 * self.row_bytes), 1)
-        item = np.arange(self._items, dtype=np.uint32)
-        self._local_id = item % np.uint32(self._group_size)
-        self._group_start = item - self._local_id
-        self.buffer: cl.Buffer
-        self._reports: cl.Buffer
 
-    @contextmanager
-    def allocated(self) -> Iterator[tuple[Region, Region]]:
-        """Yields two adjacent halves, as large as memory and the length of a launch allow."""
-        session = self._session
-        with (
-            session.buffer(2 * self._most_pairs * self.row_bytes) as self.buffer,
-            session.buffer(8 * self._items) as self._reports,
-        ):
-            self._trial(1)  # drivers allocate and finish compiling at the first launch
-            half = session.stopwatch.calibrate(self._trial, _LAUNCH_SECONDS, self._most_pairs)
-            yield Region(0, half), Region(half, half)
+        self._trial(1)  # drivers allocate and finish compiling at the first launch
+        half = session.stopwatch.calibrate(self._trial, _LAUNCH_SECONDS, most_pairs)
+        self.low, self.high, self.whole = Region(0, half), Region(half, half), Region(0, 2 * half)
 
-    def write(self, region: Region, seed: int) -> Sample:
-        return self._launch(self._write, [self.buffer], region, seed)
+    def write(self, region: Region, seed: int, passes: int = 1) -> Sample:
+        return self._launch(self._write, [self.buffer], region, passes, seed)
 
-    def copy(self, source: Region, target: Region) -> Sample:
-        return self._launch(self._copy, [self.buffer], source, target.first_row * self._items)
+    def copy(self, source: Region, target: Region, passes: int = 1) -> Sample:
+        return self._launch(self._copy, [self.buffer], source, passes, target.first_block)
 
-    def check(self, region: Region, seed: int) -> Sample:
+    def check(self, region: Region, seed: int, passes: int = 1) -> Sample:
         """Read every word on the device, and raise WrongResult unless all are as written."""
         salt = self._session.seed()
-        sample = self._launch(self._read, [self._reports, self.buffer], region, seed, salt)
-        reports = np.empty((self._items, 2), np.uint32)
+        sample = self._launch(self._read, [self._reports, self.buffer], region, passes, seed, salt)
+        reports = np.empty((passes, region.blocks, 2), np.uint32)
         self._session.download(reports, self._reports)
         expected = np.zeros_like(reports)
-        expected[:, 0] = self._sums(region.rows, seed, salt)
+        expected[:, :, 0] = _block_sums(region.blocks, seed, salt)
         expect_equal(reports, expected, "checksums")
         return sample
 
     def check_sample(self, region: Region, seed: int) -> None:
         """Read some words on the host, as a witness that is independent of the kernels."""
-        total = region.rows * self.row_bytes // 4
-        found = np.empty(min(_SAMPLE_WORDS, total), np.uint32)
-        first = int(self._session.random.integers(total - len(found) + 1))
-        self._session.download(found, self.buffer, region.first_row * self.row_bytes + 4 * first)
+        found = np.empty(_SAMPLE_WORDS, np.uint32)
+        first = int(self._session.random.integers(region.size // 4 - len(found) + 1))
+        self._session.download(found, self.buffer, region.offset + 4 * first)
         expect_equal(found, words(first, len(found), seed), "sampled words")
 
     def _trial(self, pairs: int) -> Sample:
@@ -98,15 +97,18 @@ class PatternBuffer:
         return self.check(region, seed)
 
     def _launch(
-        self, kernel: cl.Kernel, buffers: list[cl.Buffer], region: Region, *more: int
+        self, kernel: cl.Kernel, buffers: list[cl.Buffer], region: Region, passes: int, *more: int
     ) -> Sample:
-        numbers = map(np.uint32, (region.first_row * self._items, region.rows, *more))
-        return self._session.launch(kernel, self._items, self._group_size, *buffers, *numbers)
+        items = passes * region.blocks * self._group_size
+        numbers = map(np.uint32, (region.first_block, region.blocks, *more))
+        return self._session.launch(kernel, items, self._group_size, *buffers, *numbers)
 
-    def _sums(self, rows: int, seed: int, salt: int) -> NDArray[np.uint32]:
-        """Each work-item's sum, in closed form: its vectors are an arithmetic series."""
-        start = self._group_start * np.uint32(rows) + self._local_id
-        beyond_start = self._group_size * rows * (rows - 1) // 2
-        # Vector v holds words 4v to 4v + 3, whose indexes add up to 16v + 6.
-        constant = _STRIDE * (16 * beyond_start + 6 * rows) + 4 * rows * seed + salt
-        return start * np.uint32(16 * rows * _STRIDE % 2**32) + np.uint32(constant % 2**32)
+
+def _block_sums(blocks: int, seed: int, salt: int) -> NDArray[np.uint32]:
+    """In closed form: a block's words are an arithmetic series."""
+    count = BLOCK_BYTES // 4
+    first_sum = _STRIDE * (count * (count - 1) // 2) + count * seed + salt
+    step = _STRIDE * count * count
+    return np.arange(blocks, dtype=np.uint32) * np.uint32(step % 2**32) + np.uint32(
+        first_sum % 2**32
+    )

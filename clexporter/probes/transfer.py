@@ -1,37 +1,38 @@
 """Bandwidth between pinned host memory and the device. A fresh pattern makes each round trip."""
 
 from clexporter.model.probe import Figures
-from clexporter.probes.pattern import PatternBuffer, words
+from clexporter.probes.pattern import pattern_buffer, words
 from clexporter.probes.session import MIB, Session
 from clexporter.probes.timing import Sample, repeat
 from clexporter.probes.verify import WrongResult, expect_equal
 
-_TRANSFER_BYTES = 64 * MIB
+_TRANSFER_BYTES = 32 * MIB
 
 
 def run(session: Session) -> Figures:
     # A third of the budget is for the pinned buffer, which some drivers mirror on the device.
-    memory = PatternBuffer(session, 2 * min(_TRANSFER_BYTES, session.memory_budget // 3))
-    with memory.allocated() as (source, target):
-        size = source.rows * memory.row_bytes
-        with session.pinned_words(size) as host:
+    most_bytes = 2 * min(_TRANSFER_BYTES, session.memory_budget // 3)
+    with (
+        pattern_buffer(session, most_bytes) as memory,
+        session.pinned_words(memory.low.size) as host,
+    ):
 
-            def round_trip() -> tuple[Sample, Sample]:
-                seed = session.seed()
-                memory.write(source, seed)
-                out = session.download(host, memory.buffer)
-                back = session.upload(host, memory.buffer, size)
-                try:
-                    memory.check(target, seed)
-                except WrongResult as error:
-                    memory.check(source, seed)
-                    expect_equal(host, words(0, len(host), seed), "words sent to the host")
-                    raise WrongResult(f"in the words sent to the device, {error}") from None
-                return out, back
+        def round_trip() -> tuple[Sample, Sample]:
+            seed = session.seed()
+            memory.write(memory.low, seed)
+            out = session.download(host, memory.buffer, memory.low.offset)
+            back = session.upload(host, memory.buffer, memory.high.offset)
+            try:
+                memory.check(memory.high, seed)
+            except WrongResult as error:
+                memory.check(memory.low, seed)
+                expect_equal(host, words(0, len(host), seed), "words sent to the host")
+                raise WrongResult(f"in the words sent to the device, {error}") from None
+            return out, back
 
-            outs, backs = zip(*repeat(round_trip), strict=True)
+        outs, backs = zip(*repeat(round_trip), strict=True)
 
     return {
-        "host_to_device": size / session.stopwatch.seconds(backs),
-        "device_to_host": size / session.stopwatch.seconds(outs),
+        "host_to_device": memory.low.size / session.stopwatch.seconds(backs),
+        "device_to_host": memory.low.size / session.stopwatch.seconds(outs),
     }
