@@ -36,9 +36,9 @@ def _log_card(old: Card | None, card: Card) -> None:
             log.info("device found", extra=fields)
         else:
             log.warning("device is gone", extra=fields)
-    if old and card.last_probe and card.runs != old.runs:
-        result = card.last_probe
-        changed = old.last_probe is None or old.last_probe.outcome is not result.outcome
+    if old and card.history.last_probe and card.history.runs != old.history.runs:
+        result, earlier = card.history.last_probe.result, old.history.last_probe
+        changed = earlier is None or earlier.result.outcome is not result.outcome
         level = logging.INFO if changed else logging.DEBUG
         fields |= {"outcome": result.outcome, "seconds": f"{result.duration_seconds:.2f}"}
         if result.detail:

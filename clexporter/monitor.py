@@ -2,12 +2,11 @@
 
 import logging
 import threading
-import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Self
 
-from clexporter import jobs
+from clexporter import clock, jobs
 from clexporter.drivers import find_drivers
 from clexporter.health.presence import with_listings
 from clexporter.health.probes import with_probe
@@ -64,7 +63,7 @@ class Monitor:
     def probe(self, card: Card) -> ProbeResult:
         driver = self._listings[card.device.driver].driver
         result = jobs.probe(self._pool, self._settings, driver, card.device)
-        self._update(lambda host: with_probe(host, card.id, result, time.time()))
+        self._update(lambda host: with_probe(host, card.id, result, clock.now()))
         return result
 
     def _list(self, driver: Driver) -> None:

@@ -2,6 +2,10 @@
 
 from dataclasses import dataclass
 
+from clexporter.model.device import ArmControl
+from clexporter.model.plan import Level
+from clexporter.model.reading import Paths
+
 
 @dataclass(frozen=True, slots=True)
 class ListenAddress:
@@ -13,16 +17,35 @@ class ListenAddress:
         return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, kw_only=True)
 class Settings:
     web_listen_address: ListenAddress = ListenAddress("", 19738)
+    web_config_file: str = ""
     inventory_interval: float = 60
     inventory_timeout: float = 20
     benchmark_interval: float = 300
     benchmark_timeout: float = 60
+    benchmark_when_busy: str = "skip"
+    benchmark_arm_controls: tuple[tuple[ArmControl, int], ...] = ()
     no_benchmark: bool = False
+    sensors_interval: float = 15
+    devices_expected: int | None = None
+    state_dir: str = ""
     path_sysfs: str = "/sys"
+    path_procfs: str = "/proc"
+    path_kmsg: str = "/dev/kmsg"
     log_level: str = "info"
     log_format: str = "logfmt"
     json: bool = False
     device: tuple[str, ...] = ()
+    level: Level = Level.QUICK
+    duration: float = 300
+    temperature_limit: float | None = None
+    stored: bool = False
+    brief: bool = False
+    all: bool = False
+    pause_for: float = 3600
+
+    @property
+    def paths(self) -> Paths:
+        return Paths(self.path_sysfs, self.path_procfs, self.path_kmsg)

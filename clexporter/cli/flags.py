@@ -53,6 +53,13 @@ FLAGS = (
         values.listen_address,
         "where to serve, such as 127.0.0.1:19738 or [::1]:19738",
     ),
+    Flag(
+        "--web.config.file",
+        "serve",
+        "PATH",
+        values.path,
+        "TLS and basic authentication, in the format of the Prometheus exporter toolkit",
+    ),
     Flag("--inventory.interval", "serve", "DURATION", parse_duration, "time between listings"),
     Flag(
         "--inventory.timeout",

@@ -6,7 +6,7 @@ from dataclasses import replace
 from clexporter.health.duplicates import split_duplicates
 from clexporter.health.naming import label_order, named
 from clexporter.model.driver import DriverStatus, Listing
-from clexporter.model.host import Card, Host
+from clexporter.model.host import Card, Host, Presence
 
 
 def with_listings(host: Host, listings: Sequence[Listing]) -> Host:
@@ -28,10 +28,11 @@ def with_listings(host: Host, listings: Sequence[Listing]) -> Host:
     absorbed = {device.id for device in named(repeated, rest) if device.pci_address is None}
 
     cards = [
-        replace(host.card(each.id) or Card(each), device=each, present=True) for each in present
+        replace(host.card(each.id) or Card(each), device=each, presence=Presence.LISTED)
+        for each in present
     ]
     cards += [
-        replace(card, present=False, figures={})
+        replace(card, presence=Presence.ABSENT, history=replace(card.history, figures={}))
         for card in host.cards
         if card.id not in present_ids
         and card.device.pci_address not in addresses  # repartitioned, or down to fewer parts

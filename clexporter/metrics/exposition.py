@@ -8,10 +8,10 @@ from prometheus_client.core import Metric
 from prometheus_client.openmetrics import exposition as openmetrics
 from prometheus_client.registry import Collector
 
-from clexporter.metrics import benchmark, inventory
+from clexporter.metrics import benchmark, health, inventory, sensors
 from clexporter.model.host import Host
 
-METRICS = (*inventory.METRICS, *benchmark.METRICS)
+METRICS = (*inventory.METRICS, *benchmark.METRICS, *health.METRICS, *sensors.METRICS)
 
 
 @dataclass(frozen=True)

@@ -80,6 +80,12 @@ METRICS = (
         ("driver",),
     ),
     HostMetric(
+        "opencl_driver_fault",
+        "1 if the driver hangs, crashes or has lost its cards. Having no card is no fault.",
+        lambda host: (((each.driver.name,), host.driver_at_fault(each)) for each in host.listings),
+        ("driver",),
+    ),
+    HostMetric(
         "opencl_platform_info",
         "A platform that a driver offers. Always 1.",
         _platforms,

@@ -3,6 +3,9 @@
 from dataclasses import dataclass
 from enum import StrEnum, auto
 
+NVIDIA, AMD, INTEL = 0x10DE, 0x1002, 0x8086
+"""PCI vendor IDs."""
+
 
 class DeviceType(StrEnum):
     """In order of precedence, for a device that claims several."""
@@ -44,6 +47,12 @@ class PciAddress:
 
     def __str__(self) -> str:
         return f"{self.domain:04x}:{self.bus:02x}:{self.device:02x}.{self.function:x}"
+
+    @classmethod
+    def parse(cls, text: str) -> "PciAddress":
+        """Raises ValueError unless it is spelled like 0000:c1:00.0."""
+        domain, bus, device, function = text.replace(".", ":").split(":")
+        return cls(int(domain, 16), int(bus, 16), int(device, 16), int(function, 16))
 
 
 _Width = int | None  # a field named `int` hides the type inside its class
@@ -108,6 +117,8 @@ class Device:
     """The platform's and the device's index in the driver's listing. Not an identity."""
     available: bool | None = None
 
+    compute_capability: tuple[int, int] | None = None
+    """NVIDIA's number for the architecture."""
     compute_units: int | None = None
     max_clock_hertz: int | None = None
     global_memory_bytes: int | None = None

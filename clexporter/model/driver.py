@@ -18,6 +18,7 @@ class Driver:
 class DriverStatus(StrEnum):
     OK = auto()
     NO_DEVICES = auto()
+    NOT_INSTALLED = auto()
     LOAD_FAILED = auto()
     TIMEOUT = auto()
     CRASH = auto()
@@ -37,6 +38,11 @@ class Listing:
         return self.status is DriverStatus.OK
 
     @property
+    def broken(self) -> bool:
+        """It loaded and then failed, so nobody knows what it would have listed."""
+        return self.status in (DriverStatus.TIMEOUT, DriverStatus.CRASH, DriverStatus.ERROR)
+
+    @property
     def cure(self) -> str:
         return _CURES.get(self.status, "")
 
@@ -47,6 +53,7 @@ _CURES = {
         " module is loaded, and that this user may open /dev/nvidia*, /dev/kfd or /dev/dri"
         " (groups render and video)."
     ),
+    DriverStatus.NOT_INSTALLED: "Reinstall it, or drop its cards with `clexporter forget`.",
     DriverStatus.LOAD_FAILED: "Reinstall the driver, or remove the entry that names it.",
     DriverStatus.TIMEOUT: (
         "Look for a stuck card in the kernel log (dmesg). If the driver is only slow to start,"

@@ -3,6 +3,9 @@
 from dataclasses import dataclass, field
 from enum import StrEnum, auto
 
+from clexporter.model.findings import Findings
+from clexporter.model.plan import Level
+
 
 class Outcome(StrEnum):
     OK = auto()
@@ -24,6 +27,7 @@ UNITS = {
     "fp64": Unit.OPERATIONS_PER_SECOND,
     "fp16": Unit.OPERATIONS_PER_SECOND,
     "int32": Unit.OPERATIONS_PER_SECOND,
+    "tensor": Unit.OPERATIONS_PER_SECOND,
     "memory_read": Unit.BYTES_PER_SECOND,
     "memory_write": Unit.BYTES_PER_SECOND,
     "memory_copy": Unit.BYTES_PER_SECOND,
@@ -50,6 +54,14 @@ class ProbeResult:
     """The driver's timer was not believed, so the host's clock gave some figures."""
     host_at_fault: bool = False
     """The host is misconfigured, so the error says nothing about the device."""
+    level: Level = Level.QUICK
+    contended: bool = False
+    """Something else used the device, so the figures are not its best."""
+    restricted: bool = False
+    """Scheduling controls held the probe to a part of the device."""
+    conditions: str = ""
+    """All that the figures depend on besides the card's health. Each has its own baseline."""
+    findings: Findings = field(default_factory=Findings)
 
     @property
     def failed(self) -> bool:

@@ -54,6 +54,8 @@ class Query(IntEnum):
     BUILT_IN_KERNELS = 0x103F
     SVM_CAPABILITIES = 0x1053
     UUID_KHR = 0x106A
+    COMPUTE_CAPABILITY_MAJOR_NV = 0x4000
+    COMPUTE_CAPABILITY_MINOR_NV = 0x4001
     BOARD_NAME_AMD = 0x4038
     SVM_CAPABILITIES_ARM = 0x40B6
 
@@ -88,6 +90,7 @@ def describe_device(answers: Answers, addresses: AddressReader) -> Device:
         driver_version=answers.text(Query.DRIVER_VERSION),
         opencl_version="{}.{}".format(*version) if version else "",
         available=answers.flag(Query.AVAILABLE),
+        compute_capability=_compute_capability(answers, extensions),
         compute_units=answers.positive(Query.MAX_COMPUTE_UNITS),
         max_clock_hertz=_clock_hertz(answers),
         global_memory_bytes=answers.positive(Query.GLOBAL_MEM_SIZE),
@@ -130,6 +133,14 @@ def _opencl_version(answers: Answers) -> tuple[int, int] | None:
 def _uuid(answers: Answers) -> str:
     raw = answers.ask(Query.UUID_KHR)
     return str(uuid.UUID(bytes=raw)) if raw and len(raw) == 16 and any(raw) else ""
+
+
+def _compute_capability(answers: Answers, extensions: Set[str]) -> tuple[int, int] | None:
+    if "cl_nv_device_attribute_query" not in extensions:
+        return None
+    major = answers.positive(Query.COMPUTE_CAPABILITY_MAJOR_NV)
+    minor = answers.number(Query.COMPUTE_CAPABILITY_MINOR_NV)
+    return None if major is None or minor is None else (major, minor)
 
 
 def _clock_hertz(answers: Answers) -> int | None:

@@ -1,6 +1,6 @@
 """An open device: what every test builds, allocates and launches through."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from importlib import resources
 from typing import Any, cast
@@ -13,6 +13,8 @@ from numpy.typing import NDArray
 from pyopencl._cl import _Program
 
 from clexporter.model.device import Device
+from clexporter.model.findings import Findings
+from clexporter.model.plan import Plan
 from clexporter.opencl import pocl
 from clexporter.probes.timing import Sample, Stopwatch
 
@@ -24,14 +26,18 @@ _GROUP_SIZE = 256
 
 
 class Session:
-    def __init__(self, device: Device, handle: int) -> None:
+    def __init__(self, device: Device, handle: int, plan: Plan) -> None:
         self.device = device
+        self.plan = plan
+        self.findings = Findings()
+        self.free_memory_bytes: Callable[[], int | None] = lambda: None
+        """What the card has free right now, where a sensor tells."""
         self.stopwatch = Stopwatch()
         self.random = np.random.default_rng()
-        self._cl_device = cl.Device.from_int_ptr(handle, retain=False)
-        self._context = cl.Context([self._cl_device])
+        self.cl_device = cl.Device.from_int_ptr(handle, retain=False)
+        self.context = cl.Context([self.cl_device])
         self.queue = cl.CommandQueue(
-            self._context, self._cl_device, cl.command_queue_properties.PROFILING_ENABLE
+            self.context, self.cl_device, cl.command_queue_properties.PROFILING_ENABLE
         )
         self._programs: dict[str, _Program] = {}
 
@@ -62,7 +68,7 @@ class Session:
             _GROUP_SIZE,
             self.device.max_work_group_size,
             *self.device.max_work_item_sizes[:1],
-            *(cast(int, kernel.get_work_group_info(query, self._cl_device)) for kernel in kernels),
+            *(cast(int, kernel.get_work_group_info(query, self.cl_device)) for kernel in kernels),
         )
         return 1 << (min(filter(None, limits)).bit_length() - 1)
 
@@ -73,7 +79,7 @@ class Session:
 
     @contextmanager
     def buffer(self, size: int) -> Iterator[cl.Buffer]:
-        buffer = cl.Buffer(self._context, cl.mem_flags.READ_WRITE, size)
+        buffer = cl.Buffer(self.context, cl.mem_flags.READ_WRITE, size)
         try:
             yield buffer
         finally:
@@ -83,7 +89,7 @@ class Session:
     def pinned_words(self, size: int) -> Iterator[NDArray[np.uint32]]:
         """Host memory that the device can reach directly."""
         flags = cl.mem_flags.READ_WRITE | cl.mem_flags.ALLOC_HOST_PTR
-        buffer = cl.Buffer(self._context, flags, size)
+        buffer = cl.Buffer(self.context, flags, size)
         access = cl.map_flags.READ | cl.map_flags.WRITE
         map_buffer: Any = cl.enqueue_map_buffer  # its type stub leaves out the event
         array, _ = map_buffer(self.queue, buffer, access, 0, size // 4, np.uint32)
@@ -116,12 +122,12 @@ class Session:
         return int(self.random.integers(1 << 32))
 
     def _build(self, source: str) -> _Program:
-        program = _Program(self._context, source)
+        program = _Program(self.context, source)
         try:
             program._build(b"")
         except cl.Error as error:
-            log = str(program.get_build_info(self._cl_device, cl.program_build_info.LOG))
-            if pocl.UNKNOWN_CPU_MESSAGE in log and pocl.name_the_cpu(self._cl_device.int_ptr):
+            log = str(program.get_build_info(self.cl_device, cl.program_build_info.LOG))
+            if pocl.UNKNOWN_CPU_MESSAGE in log and pocl.name_the_cpu(self.cl_device.int_ptr):
                 return self._build(source)
             raise BuildFailed(f"the driver cannot build the kernel: {log or error}") from error
         return program

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import pyopencl as cl
 
 from clexporter.model.device import Device
+from clexporter.model.plan import Plan
 from clexporter.model.probe import UNITS, Figures, Outcome, ProbeResult
 from clexporter.model.text import printable
 from clexporter.probes import floating, integer, latency, memory, transfer
@@ -39,7 +40,7 @@ def probe(device: Device, handle: int, announce: Callable[[str], None]) -> Probe
     stage = "opening the device"
     try:
         announce(stage)
-        session = Session(device, handle)
+        session = Session(device, handle, Plan())
         for test in TESTS:
             if test.applies(device):
                 stage = f"the {test.name} test"

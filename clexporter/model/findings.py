@@ -1,0 +1,59 @@
+"""What a probe finds besides its figures. Kept also when it ends badly."""
+
+from dataclasses import dataclass
+
+from clexporter.model.reading import Throttle
+
+
+@dataclass(frozen=True, slots=True)
+class Units:
+    """Known only where a kernel can ask which compute unit it runs on."""
+
+    covered: int
+    slow: tuple[int, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class BadWord:
+    offset: int
+    """In bytes from the start of the sweep. Drivers do not tell physical addresses."""
+    expected: int
+    found: int
+
+
+@dataclass(frozen=True, slots=True)
+class Sweep:
+    swept_bytes: int
+    free_bytes: int
+    bad_words: int = 0
+    first_bad_words: tuple[BadWord, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Burn:
+    """A burn so far."""
+
+    test: str
+    seconds: float
+    rates: tuple[float, ...]
+    """Operations a second, in equal stretches of the burn."""
+    sag_ratio: float
+    temperature_limit_celsius: float | None = None
+    temperature_celsius: float | None = None
+    peak_temperature_celsius: float | None = None
+    power_watts: float | None = None
+    mean_power_watts: float | None = None
+    power_limit_watts: float | None = None
+    throttles: frozenset[Throttle] = frozenset()
+
+
+@dataclass(slots=True)
+class Findings:
+    """Filled in by the tests as they run."""
+
+    passed: tuple[str, ...] = ()
+    left_out: tuple[str, ...] = ()
+    """Each names a test that could apply, and why it did not run."""
+    units: Units | None = None
+    sweep: Sweep | None = None
+    burn: Burn | None = None

@@ -1,0 +1,25 @@
+import pytest
+from hypothesis import settings
+
+from tests import simulator
+from tests.machine import Machine
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def driver_library(tmp_path_factory):
+    return simulator.build(tmp_path_factory.mktemp("simulator"))
+
+
+@pytest.fixture(scope="session")
+def kernel_cache(pytestconfig):
+    """Kept between runs: compiling is most of a first probe."""
+    return pytestconfig.cache.mkdir("kernels")
+
+
+@pytest.fixture
+def machine(driver_library, kernel_cache, tmp_path):
+    with Machine(driver_library, kernel_cache, tmp_path) as machine:
+        yield machine
