@@ -14,7 +14,7 @@ run: .venv/run.stamp
 	@exec $(BIN)/clexporter $(ARGS)
 
 test: export OPENCL_INCLUDE_DIR := $(CURDIR)/.tools/include
-test: .venv/dev.stamp .tools/tests.stamp
+test: .venv/dev.stamp .tools/tests.stamp $(addprefix .tools/bin/,chromium helm systemd-analyze)
 	$(BIN)/pytest $(ARGS)
 
 lint: .venv/dev.stamp
@@ -54,5 +54,5 @@ $(BIN)/uv: | $(BIN)/pip
 	scripts/fetch-tools tests
 	@touch $@
 
-.tools/bin/clpeak: scripts/fetch-tools
-	scripts/fetch-tools clpeak
+.tools/bin/%:
+	scripts/fetch-tools $*
