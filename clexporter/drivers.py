@@ -41,6 +41,12 @@ def isolating_environment(driver: Driver) -> dict[str, str]:
     return {"OCL_ICD_VENDORS": driver.library, "OCL_ICD_FILENAMES": driver.library}
 
 
+def is_embedded(driver_name: str) -> bool:
+    """Whether this is the CPU driver that `pyopencl[pocl]` brings."""
+    libraries = (Path(driver.library) for driver in find_drivers() if driver.name == driver_name)
+    return any(library.is_relative_to(pyopencl_directory()) for library in libraries)
+
+
 def pyopencl_directory() -> Path:
     """Found without importing pyopencl, which would load the loader and numpy."""
     spec = importlib.util.find_spec("pyopencl")
@@ -82,7 +88,7 @@ def _icd_files(directory: Path) -> list[Path]:
 def _from_icd(path: Path) -> Driver:
     try:
         # Without O_NONBLOCK a named pipe would stall the daemon.
-        with os.fdopen(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb") as file:
+        with open(path, "rb", opener=lambda name, how: os.open(name, how | os.O_NONBLOCK)) as file:
             lines = (file.read(_MAX_ICD_BYTES) or b"").decode("utf-8-sig").split("\n")
     except (OSError, UnicodeDecodeError):
         lines = []

@@ -10,7 +10,8 @@ _GENERIC_PLATFORM_VENDORS = ("mesa", "pocl", "clvk")
 def split_duplicates(devices: Iterable[Device]) -> tuple[list[Device], list[Device]]:
     """Return the devices that stand for a card, and those that only repeat one."""
     platforms: dict[tuple[str, int], list[Device]] = {}
-    for device in sorted(devices, key=_is_generic):
+    # Of two generic drivers the one that tells addresses wins: rusticl over Clover.
+    for device in sorted(devices, key=lambda each: (_is_generic(each), not each.pci_address)):
         platforms.setdefault((device.driver, device.position[0]), []).append(device)
 
     kept: list[Device] = []

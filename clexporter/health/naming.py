@@ -7,15 +7,6 @@ from dataclasses import replace
 
 from clexporter.model.device import Device
 
-# From the best evidence that two devices without an address are the same one, to the least.
-_LIKENESSES: tuple[Callable[[Device], object], ...] = (
-    lambda device: (device.driver, device.uuid, _steady_model(device), device.position),
-    lambda device: (device.driver, device.uuid, _steady_model(device)),
-    lambda device: (device.driver, _steady_model(device)),
-    lambda device: device.driver,
-    lambda device: device.is_cpu or (device.vendor_id, _steady_model(device)),
-)
-
 
 def named(devices: Sequence[Device], known: Iterable[Device]) -> list[Device]:
     """`known` are the devices of earlier listings, whose numbers are not given to others."""
@@ -41,14 +32,14 @@ def _by_address(devices: Sequence[Device]) -> list[Device]:
 
 def _by_number(devices: list[Device], known: list[Device]) -> list[Device]:
     taken = {device.id for device in known}
-    result, unnamed, unclaimed = [], list(devices), list(known)
+    # Not in the order of the listing, which may differ after a restart that lost the state.
+    unnamed = sorted(devices, key=_fingerprint)
+    result, unclaimed = [], list(known)
     for likeness in _LIKENESSES:
         for device in list(unnamed):
             for earlier in unclaimed:
-                if (earlier.device_type, likeness(earlier)) == (
-                    device.device_type,
-                    likeness(device),
-                ):
+                same_kind = earlier.device_type == device.device_type
+                if same_kind and likeness(earlier) == likeness(device):
                     result.append(replace(device, id=earlier.id))
                     unnamed.remove(device)
                     unclaimed.remove(earlier)
@@ -64,3 +55,17 @@ def _by_number(devices: list[Device], known: list[Device]) -> list[Device]:
 def _steady_model(device: Device) -> str:
     """Mesa's names end in the versions of the kernel and of LLVM."""
     return re.sub(r" \(.*\bDRM .*\)$", "", device.model)
+
+
+def _fingerprint(device: Device) -> tuple[str, str, str, tuple[int, int]]:
+    return device.driver, device.uuid, _steady_model(device), device.position
+
+
+# From the best evidence that two devices without an address are the same one, to the least.
+_LIKENESSES: tuple[Callable[[Device], object], ...] = (
+    _fingerprint,
+    lambda device: (device.driver, device.uuid, _steady_model(device)),
+    lambda device: (device.driver, _steady_model(device)),
+    lambda device: device.driver,
+    lambda device: device.is_cpu or (device.vendor_id, _steady_model(device)),
+)

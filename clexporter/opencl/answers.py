@@ -27,7 +27,9 @@ class Answers:
 
     def number(self, query: int) -> int | None:
         raw = self.ask(query)
-        return int.from_bytes(raw, sys.byteorder) if raw and len(raw) in (4, 8) else None
+        if not raw or len(raw) not in (4, 8) or raw == b"\xff" * len(raw):  # -1 means "unknown"
+            return None
+        return int.from_bytes(raw, sys.byteorder)
 
     def positive(self, query: int) -> int | None:
         """For a quantity of which no device has none: 0 means that the driver does not know."""

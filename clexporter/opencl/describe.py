@@ -61,7 +61,7 @@ class Query(IntEnum):
 
 
 _TYPE_BITS = (None, DeviceType.CPU, DeviceType.GPU, DeviceType.ACCELERATOR, DeviceType.CUSTOM)
-_LEAST_CREDIBLE_MEGAHERTZ = 10  # an Adreno answers 1, an Intel CPU 0
+_CREDIBLE_MEGAHERTZ = range(10, 100_000)  # an Adreno answers 1, an Intel CPU 0
 
 
 def describe_platform(answers: Answers) -> Platform:
@@ -145,7 +145,7 @@ def _compute_capability(answers: Answers, extensions: Set[str]) -> tuple[int, in
 
 def _clock_hertz(answers: Answers) -> int | None:
     megahertz = answers.number(Query.MAX_CLOCK_FREQUENCY) or 0
-    return megahertz * 10**6 if megahertz >= _LEAST_CREDIBLE_MEGAHERTZ else None
+    return megahertz * 10**6 if megahertz in _CREDIBLE_MEGAHERTZ else None
 
 
 def _svm_capabilities(

@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from clexporter.host_problems import empty_platform_problem
 from clexporter.model.device import Device
 from clexporter.model.driver import Driver, DriverStatus, Listing
 from clexporter.model.text import printable
@@ -44,6 +45,8 @@ def list_driver(driver: Driver, sysfs: Path) -> tuple[Listing, dict[Device, int]
         status, detail = DriverStatus.ERROR, failure
     else:
         status, detail = DriverStatus.NO_DEVICES, "it lists no device"
+        if problem := empty_platform_problem(platforms):
+            detail += f": {problem}"
     return Listing(driver, status, detail, tuple(platforms), tuple(handles)), handles
 
 

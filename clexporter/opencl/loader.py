@@ -39,7 +39,8 @@ class Loader:
             function.argtypes, function.restype = arguments, c_int32
 
     def platforms(self) -> list[int]:
-        return self._handles("clGetPlatformIDs")
+        # ocl-icd lists a platform once for each variable that names its driver.
+        return list(dict.fromkeys(self._handles("clGetPlatformIDs")))
 
     def devices(self, platform: int) -> list[int]:
         devices = self._handles("clGetDeviceIDs", platform, _TYPE_ALL)

@@ -2,20 +2,27 @@
 
 import os
 import stat
-import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
 
 def cache_environment() -> dict[str, str]:
-    """The variables that point drivers at a usable directory. Empty if there is none."""
-    directory = next(filter(_is_usable, _candidates()), None)
-    if directory is None:
-        return {}
+    """The variables that point drivers at a usable directory."""
+    directory = _best_directory()
     return {
         "XDG_CACHE_HOME": str(directory),  # PoCL, Mesa, Intel, ROCm
         "CUDA_CACHE_PATH": os.environ.get("CUDA_CACHE_PATH") or str(directory / "nvidia"),
     }
+
+
+def _best_directory() -> Path:
+    without_execution = []  # will do for a GPU's driver, but not for PoCL
+    for directory in filter(_is_usable, _candidates()):
+        if not os.statvfs(directory).f_flag & os.ST_NOEXEC:
+            return directory
+        without_execution.append(directory)
+    # Better no cache than PoCL's own choice, /tmp/pocl, which any user may have prepared.
+    return next(iter(without_execution), Path(os.devnull))
 
 
 def _candidates() -> Iterator[Path]:
@@ -25,10 +32,8 @@ def _candidates() -> Iterator[Path]:
         yield Path(base, "clexporter")
     if (home := os.environ.get("HOME")) and os.access(home, os.W_OK):
         yield Path(home, ".cache", "clexporter")
-    try:
-        yield Path(tempfile.gettempdir(), f"clexporter-{os.geteuid()}")
-    except FileNotFoundError:
-        return
+    # Not tempfile's choice, whose last resort is the working directory.
+    yield Path(os.environ.get("TMPDIR") or "/tmp", f"clexporter-{os.geteuid()}")
 
 
 def _is_usable(directory: Path) -> bool:
