@@ -14,7 +14,7 @@ run: .venv/run.stamp
 	@exec $(BIN)/clexporter $(ARGS)
 
 test: export OPENCL_INCLUDE_DIR := $(CURDIR)/.tools/include
-test: .venv/dev.stamp .tools/tests.stamp $(addprefix .tools/bin/,chromium helm systemd-analyze)
+test: .venv/dev.stamp $(addprefix .tools/,tests.stamp wheels.stamp bin/chromium bin/helm bin/systemd-analyze)
 	$(BIN)/pytest $(ARGS)
 
 lint: .venv/dev.stamp
@@ -52,6 +52,11 @@ $(BIN)/uv: | $(BIN)/pip
 
 .tools/tests.stamp: scripts/fetch-tools
 	scripts/fetch-tools tests
+	@touch $@
+
+# The build backend, so that the tests can build a wheel offline.
+.tools/wheels.stamp: | $(BIN)/pip
+	$(BIN)/pip download --quiet --disable-pip-version-check --dest .tools/wheels hatchling
 	@touch $@
 
 .tools/bin/%:
