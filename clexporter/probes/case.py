@@ -1,0 +1,22 @@
+"""A row of the tables of tests."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from clexporter.model.device import Device
+from clexporter.model.probe import Figures
+
+if TYPE_CHECKING:
+    from clexporter.probes.session import Session
+
+
+@dataclass(frozen=True)
+class Case:
+    name: str
+    run: Callable[["Session"], Figures]
+    applies: Callable[[Device], bool | None] = lambda device: True
+
+
+class Misconfigured(Exception):
+    """The settings cannot work on this device, which is no fault of the device's."""
