@@ -1,0 +1,1 @@
+"""The tests that `check --level deep` adds to the quick ones. They verify, and time nothing."""

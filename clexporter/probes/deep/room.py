@@ -1,0 +1,105 @@
+"""How much memory the sweep may take, and taking it in equal chunks."""
+
+from collections import deque
+from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import dataclass
+
+import pyopencl as cl
+
+from clexporter.model.quantity import format_bytes
+from clexporter.probes.deep import host_memory
+from clexporter.probes.deep.march import BLOCK_BYTES
+from clexporter.probes.session import MIB, Session
+from clexporter.probes.timing import Sample
+
+_MOST_OF_FREE = 0.98  # the driver needs some for itself
+_SAFE_SHARE = 0.25
+_MAX_CPU_BYTES = 1024 * MIB  # the host's memory has testers of its own
+_MAX_CHUNK_BYTES = 256 * MIB  # one launch: half a second even at 1 GB/s
+_LEAST_CHUNKS = 64  # so that rounding down to whole chunks loses little
+_SPILL_SLOWDOWN, _SPILL_TRIES = 4, 10
+_FULL = {
+    cl.status_code.MEM_OBJECT_ALLOCATION_FAILURE,
+    cl.status_code.OUT_OF_RESOURCES,
+    cl.status_code.OUT_OF_HOST_MEMORY,
+}
+
+Touch = Callable[[cl.Buffer], Sample]
+"""Writes all of a chunk."""
+
+
+@dataclass(frozen=True, slots=True)
+class Room:
+    chunks: int
+    chunk_bytes: int
+    free_bytes: int
+    guessed: bool
+    """Nothing tells what is free, so `free_bytes` is all of the device's memory."""
+
+
+def measure(session: Session) -> Room:
+    device = session.device
+    total = device.global_memory_bytes or session.memory_budget
+    shares_host = device.is_cpu or device.features.unified_memory
+    told = host_memory.available_bytes() if shares_host else session.free_memory_bytes()
+    free = total if told is None else min(told, total)
+
+    wanted = int(free * (_SAFE_SHARE if shares_host or session.plan.share else _MOST_OF_FREE))
+    if session.plan.share:
+        wanted = min(wanted, session.memory_budget)
+    if device.is_cpu:
+        wanted = min(wanted, _MAX_CPU_BYTES)
+    most = min(wanted // _LEAST_CHUNKS, _MAX_CHUNK_BYTES, device.max_allocation_bytes or total)
+    chunk_bytes = max(most // BLOCK_BYTES, 1) * BLOCK_BYTES
+    return Room(max(wanted // chunk_bytes, 1), chunk_bytes, free, guessed=told is None)
+
+
+def take(
+    session: Session, held: ExitStack, room: Room, touch: Touch
+) -> tuple[list[cl.Buffer], int]:
+    """As many of the chunks as the device really holds, and the bytes that were free."""
+    chunks: list[cl.Buffer] = []
+    by_last_use: deque[cl.Buffer] = deque()
+    while len(chunks) < room.chunks:
+        with ExitStack() as trial:
+            try:
+                chunk = trial.enter_context(session.buffer(room.chunk_bytes))
+                touch(chunk)  # drivers allocate at the first use
+            except cl.Error as error:
+                if error.code not in _FULL or not chunks:
+                    raise
+                break
+            by_last_use.append(chunk)
+            if room.guessed and chunks and _overflows(by_last_use, touch):
+                break
+            chunks.append(chunk)
+            held.push(trial.pop_all())
+    else:
+        return chunks, room.free_bytes
+
+    taken = len(chunks) * room.chunk_bytes
+    if room.guessed:
+        return chunks, taken + room.chunk_bytes  # just short of this
+    missed = format_bytes(room.chunks * room.chunk_bytes - taken)
+    session.findings.left_out += (f"{missed} of the memory sweep: the driver would not give it",)
+    return chunks, room.free_bytes
+
+
+def _overflows(by_last_use: deque[cl.Buffer], touch: Touch) -> bool:
+    """Instead of refusing, a driver may put the newest chunk on the host, or move the oldest there.
+
+    Each is timed against a chunk that is surely on the device, so a busy host misleads neither.
+    """
+
+    def newest_is_slow() -> bool:
+        control = touch(by_last_use[-2]).host
+        return touch(by_last_use[-1]).host > _SPILL_SLOWDOWN * control
+
+    def oldest_is_slow() -> bool:
+        by_last_use.rotate(-1)
+        return touch(by_last_use[-1]).host > _SPILL_SLOWDOWN * touch(by_last_use[-1]).host
+
+    return any(
+        all(is_slow() for _ in range(_SPILL_TRIES)) for is_slow in (newest_is_slow, oldest_is_slow)
+    )
