@@ -1,0 +1,293 @@
+"""The dashboard of one card, with all its partitions."""
+
+from grafana_foundation_sdk.models.dashboard import Dashboard
+
+from clexporter.model.verdict import State
+from grafana.generator import scales, workloads
+from grafana.generator.page import DEVICE_UID, choice, page
+from grafana.generator.panels import Panel, plot, rows, timeline
+from grafana.generator.scales import Scale
+
+_HOST = 'cluster=~"$cluster", instance="$host"'
+_BY_TEST = "{{test}} {{partition}}"
+
+
+def dashboard() -> Dashboard:
+    hosts = choice("host", "instance", 'clexporter_build_info{cluster=~"$cluster"}')
+    cards = choice("card", "device", f"opencl_device_present{{{_HOST}}}").regex("/^([^\\/]+)/")
+    return page(
+        DEVICE_UID,
+        "clexporter / Device",
+        "One card's state, speed, sensors, jobs and capabilities.",
+        [hosts, cards],
+        {
+            "State": _state(),
+            "Speed": _speed(),
+            "Sensors": _sensors(),
+            "Jobs": _jobs(),
+            "Capabilities": _capabilities(),
+        },
+    )
+
+
+def _series(name: str, *matchers: str) -> str:
+    return name + "{" + ", ".join([_HOST, 'device=~"$card(/.+)?"', *matchers]) + "}"
+
+
+def _lines(query: str, *labels: str) -> str:
+    """One line for each partition and value of `labels`, unbroken by the exporter's restarts."""
+    return f"""max by ({", ".join([*labels, "partition"])}) (
+        label_replace({query}, "partition", "$1", "device", ".+(/.+)"))"""
+
+
+def _per_test(name: str) -> dict[str, str]:
+    return {_BY_TEST: _lines(_series(name), "test")}
+
+
+def _state() -> list[Panel]:
+    places = " or ".join(
+        f"""{place} * ({_series("opencl_device_state", f'state="{state}"')} == 1)"""
+        for place, state in enumerate(State)
+    )
+    return [
+        timeline(
+            "State",
+            "Unknown means no fault but no recent probe either, as is normal under a long job.",
+            {"{{device}}": f"max by (device) ({places})"},
+            scales.STATE,
+        ),
+        timeline(
+            "Faults",
+            "Each fault that the card had in this time. Empty if it had none.",
+            {"{{reason}}": f"max by (reason) ({_series('opencl_device_fault')}) == 1"},
+            scales.RAISED,
+        ),
+    ]
+
+
+def _speed() -> list[Panel]:
+    runs = f"increase({_series('opencl_benchmark_runs_total')}[1h])"
+    return [
+        plot(
+            "Against its baseline",
+            "Each test over this card's own normal figure. A loss of 5% or more, confirmed by"
+            " three probes, is a fault.",
+            _per_test("opencl_benchmark_baseline_ratio"),
+            scales.OF_BASELINE,
+            width=24,
+        ),
+        plot(
+            "Against its peers",
+            "Over the median of cards with the same model, driver and power limit. Needs the"
+            " recording rules and five such cards.",
+            _per_test("device_test:opencl_benchmark:peer_ratio"),
+            scales.OF_PEERS,
+        ),
+        plot(
+            "Against its peak",
+            "Over the peak computed from units and clocks. A card with a small power budget is"
+            " always well below it.",
+            _per_test("opencl_benchmark_limit_ratio"),
+            scales.OF_PEAK,
+        ),
+        plot(
+            "Probes an hour",
+            "By how they ended. Busy is no fault.",
+            {"{{outcome}}": f"round(sum by (outcome) ({runs}))"},
+            scales.COUNT,
+        ),
+        plot(
+            "Arithmetic",
+            "Verified throughput in the last good probe. A multiply-add counts as two.",
+            _per_test("opencl_benchmark_operations_per_second"),
+            scales.OPERATIONS,
+        ),
+        plot(
+            "Bandwidth",
+            "Of the card's memory, and of transfers to and from the host.",
+            _per_test("opencl_benchmark_bytes_per_second"),
+            scales.BANDWIDTH,
+        ),
+        plot(
+            "Launch latency",
+            "The round trip of a minimal kernel.",
+            {"latency {{partition}}": _lines(_series("opencl_benchmark_launch_latency_seconds"))},
+            Scale("s"),
+        ),
+    ]
+
+
+def _sensor(name: str, label: str = "") -> str:
+    return f"max by ({label}) ({_series(name)})"
+
+
+def _sensors() -> list[Panel]:
+    return [
+        plot(
+            "Temperature",
+            "Of the chip. The line at 85 °C is a rule of thumb: each model has its own limit.",
+            {"chip": _sensor("opencl_device_temperature_celsius")},
+            Scale("celsius", "green", {85: "red"}),
+        ),
+        plot(
+            "Power",
+            "Drawing the whole limit under load is normal.",
+            {
+                "drawn": _sensor("opencl_device_power_watts"),
+                "limit": _sensor("opencl_device_power_limit_watts"),
+            },
+            Scale("watt"),
+        ),
+        plot(
+            "Clocks",
+            "They drop when the card is idle.",
+            {"{{clock}}": _sensor("opencl_device_clock_hertz", "clock")},
+            Scale("hertz"),
+        ),
+        plot(
+            "PCIe lanes",
+            "An active link that is narrower than card and slot allow is a fault.",
+            {
+                "in use": _sensor("opencl_device_pcie_link_width"),
+                "possible": _sensor("opencl_device_pcie_link_max_width"),
+            },
+            scales.COUNT,
+        ),
+        plot(
+            "Memory errors",
+            "ECC errors since the driver was loaded, and rows replaced by spares. Corrected errors"
+            " are no fault.",
+            {
+                "{{type}} errors": _sensor("opencl_device_ecc_errors_total", "type"),
+                "rows remapped, {{type}}": _sensor("opencl_device_remapped_rows", "type"),
+            },
+            scales.COUNT,
+        ),
+        plot(
+            "Xid events",
+            "NVIDIA's error events so far, by what they point at. An application's are no fault.",
+            {"{{cause}}": _sensor("opencl_device_xid_events_total", "cause")},
+            scales.COUNT,
+        ),
+        timeline(
+            "Throttling",
+            "What holds the clocks down. The power cap is normal under load.",
+            {"{{cause}}": _sensor("opencl_device_throttled", "cause")},
+            Scale(color="green", steps={1: "orange"}, words=scales.YES_NO.words),
+            width=24,
+        ),
+    ]
+
+
+def _jobs() -> list[Panel]:
+    return [
+        rows(
+            "Running now",
+            "Pods and Slurm jobs on the card. Pods' names come from kube-state-metrics.",
+            workloads.named(_series("opencl_device_workload_info")),
+            workloads.COLUMNS,
+            width=8,
+        ),
+        plot(
+            "Utilisation",
+            "The share of the time in which a kernel ran. While a job is on it, probes are skipped.",
+            {
+                "kernels": _sensor("opencl_device_utilization_ratio"),
+                "has a job": _sensor("opencl_device_busy"),
+            },
+            Scale("percentunit"),
+        ),
+        plot(
+            "Memory",
+            "In use by jobs and probes, and the card's whole size.",
+            {
+                "in use": _sensor("opencl_device_memory_used_bytes"),
+                "size": f"""sum(max by (device) (
+                    {_series("opencl_device_global_memory_bytes")}))""",
+            },
+            Scale("bytes"),
+        ),
+    ]
+
+
+def _named(*names: str) -> str:
+    """Several metrics as the rows of one table, told apart by the label `property`."""
+    return " or ".join(
+        f"""label_replace({_series(f"opencl_device_{name}")}, "property", "{name}", "", "")"""
+        for name in names
+    )
+
+
+def _capabilities() -> list[Panel]:
+    pci = ("pci_domain", "pci_bus", "pci_device", "pci_function")
+    sizes = ("global_memory_bytes", "local_memory_bytes", "max_allocation_bytes")
+    limits = ("compute_units", "max_work_group_size", "max_work_item_size")
+    return [
+        rows(
+            "Identity",
+            "What the driver says the device is. A missing card keeps this.",
+            _series("opencl_device_info"),
+            ("device", "model", "vendor", "driver", "driver_version", "opencl_version", "uuid"),
+            width=24,
+        ),
+        rows(
+            "PCI address",
+            "In hexadecimal, as lspci prints it.",
+            _series("opencl_device_pci_info"),
+            pci,
+            width=8,
+        ),
+        rows(
+            "Serial number and firmware",
+            "What a vendor asks for in a return.",
+            _series("opencl_device_hardware_info"),
+            ("serial", "vbios"),
+            width=8,
+        ),
+        rows(
+            "Memory sizes",
+            "The device's memory, one work-group's local memory and the largest buffer.",
+            _named(*sizes),
+            ("device", "property"),
+            ("size", Scale("bytes")),
+            width=8,
+        ),
+        rows(
+            "Units and work sizes",
+            "Compute units, the limits of a launch, and the preferred vector widths.",
+            _named(*limits, "preferred_vector_width"),
+            ("device", "property", "dimension", "scalar"),
+            ("value", Scale()),
+            width=8,
+        ),
+        rows(
+            "Features",
+            "Optional parts of OpenCL.",
+            _series("opencl_device_feature"),
+            ("device", "feature"),
+            ("supported", scales.YES_NO),
+            width=8,
+        ),
+        rows(
+            "Shared virtual memory",
+            "The kinds of SVM that the device claims.",
+            _series("opencl_device_svm_capability"),
+            ("device", "capability"),
+            ("supported", scales.YES_NO),
+            width=8,
+        ),
+        rows(
+            "Arm scheduling controls",
+            "Empty unless the device has cl_arm_scheduling_controls.",
+            _series("opencl_device_arm_scheduling_control"),
+            ("control",),
+            ("supported", scales.YES_NO),
+        ),
+        rows(
+            "Arm warps and registers",
+            "The most warps on a compute unit, and a row for each register allocation on offer.",
+            _named("arm_max_warps", "arm_register_allocation_info"),
+            ("property", "registers"),
+            ("value", Scale()),
+        ),
+    ]
