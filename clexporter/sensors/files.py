@@ -1,0 +1,45 @@
+"""Reads sysfs and procfs, where any file may be absent, forbidden or gone a moment later."""
+
+from pathlib import Path
+
+_MAX_FILE_BYTES = 1 << 16
+
+
+def read_text(path: Path) -> str:
+    """Empty if it cannot be read."""
+    try:
+        with path.open("rb") as file:
+            return file.read(_MAX_FILE_BYTES).decode(errors="replace").strip()
+    except OSError:
+        return ""
+
+
+def read_number(*candidates: Path, base: int = 10) -> int | None:
+    """The number in the first of the files that holds one."""
+    for path in candidates:
+        try:
+            return int(read_text(path), base)
+        except ValueError:
+            continue
+    return None
+
+
+def read_fields(path: Path) -> dict[str, str]:
+    """A file of lines such as `name value` or `name: value`."""
+    rows = (line.split() for line in read_text(path).splitlines())
+    return {row[0].removesuffix(":"): row[1] for row in rows if len(row) > 1}
+
+
+def link_target(path: Path) -> str:
+    """Empty if it is no link."""
+    try:
+        return str(path.readlink())
+    except OSError:
+        return ""
+
+
+def find(directory: Path, pattern: str) -> list[Path]:
+    try:
+        return sorted(directory.glob(pattern))
+    except OSError:
+        return []
