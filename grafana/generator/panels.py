@@ -33,7 +33,7 @@ def plot(
     title: str, description: str, lines: Mapping[str, str], scale: Scale, width: int = 8
 ) -> timeseries.Panel:
     """`lines` gives a query for each legend."""
-    style = options.GraphThresholdsStyleMode
+    style = options.GraphTresholdsStyleMode  # sic
     legend = common.VizLegendOptions().show_legend(True).placement(options.LegendPlacement.BOTTOM)
     return (
         _described(timeseries.Panel(), title, description, scale, _ranges(lines))
