@@ -190,7 +190,7 @@ def _jobs() -> list[Panel]:
         ),
         plot(
             "Utilisation",
-            "The share of the time in which a kernel ran. While a job is on it, probes are skipped.",
+            "The share of the time in which a kernel ran. A card with a job is not probed.",
             {
                 "kernels": _sensor("opencl_device_utilization_ratio"),
                 "has a job": _sensor("opencl_device_busy"),
