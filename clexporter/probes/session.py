@@ -16,6 +16,7 @@ from clexporter.model.device import Device
 from clexporter.model.findings import Findings
 from clexporter.model.plan import Plan
 from clexporter.opencl import pocl
+from clexporter.probes import arm
 from clexporter.probes.timing import Sample, Stopwatch
 
 MIB = 1 << 20
@@ -36,9 +37,7 @@ class Session:
         self.random = np.random.default_rng()
         self.cl_device = cl.Device.from_int_ptr(handle, retain=False)
         self.context = cl.Context([self.cl_device])
-        self.queue = cl.CommandQueue(
-            self.context, self.cl_device, cl.command_queue_properties.PROFILING_ENABLE
-        )
+        self.queue = self._create_queue()
         self._programs: dict[str, _Program] = {}
 
     @property
@@ -57,7 +56,9 @@ class Session:
         source = definitions + resources.files(__package__).joinpath(file).read_text("utf-8")
         if source not in self._programs:
             self._programs[source] = self._build(source)
-        return cl.Kernel(self._programs[source], name)
+        kernel = cl.Kernel(self._programs[source], name)
+        arm.control_kernel(kernel, self.plan.arm_controls)
+        return kernel
 
     def group_size(self, *kernels: cl.Kernel) -> int:
         """A power of two that the device and each of the kernels allow."""
@@ -121,10 +122,16 @@ class Session:
     def seed(self) -> int:
         return int(self.random.integers(1 << 32))
 
+    def _create_queue(self) -> cl.CommandQueue:
+        properties: Any = cl.command_queue_properties.PROFILING_ENABLE
+        if controls := arm.queue_properties(self.plan.arm_controls):
+            properties = [cl.queue_properties.PROPERTIES, properties, *controls]  # needs OpenCL 2.0
+        return cl.CommandQueue(self.context, self.cl_device, properties)
+
     def _build(self, source: str) -> _Program:
         program = _Program(self.context, source)
         try:
-            program._build(b"")
+            program._build(arm.build_options(self.plan.arm_controls).encode())
         except cl.Error as error:
             log = str(program.get_build_info(self.cl_device, cl.program_build_info.LOG))
             if pocl.UNKNOWN_CPU_MESSAGE in log and pocl.name_the_cpu(self.cl_device.int_ptr):

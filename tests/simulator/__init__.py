@@ -6,21 +6,24 @@
     subprocess.run(command, env=os.environ | host.env)
 
 Queries are answered from the description. Kernels run on pyopencl's embedded PoCL, so they compile
-as they do there, whatever extensions the description claims.
+as they do there, whatever extensions the description claims. The commands that a probe times
+take as long as icd/costs.c says, so its figures repeat whatever the host's load.
 """
 
 from .devices import amd_gpu, cpu, gpu, mali_gpu, nvidia_gpu, old_gpu
-from .faults import Flip, TransferFlip
+from .faults import Alias, Flip, StuckBit, TransferFlip
 from .host import Call, Driver, Host
 from .library import build
 from .queries import Raw
 
 __all__ = [
+    "Alias",
     "Call",
     "Driver",
     "Flip",
     "Host",
     "Raw",
+    "StuckBit",
     "TransferFlip",
     "amd_gpu",
     "build",

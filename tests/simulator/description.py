@@ -3,6 +3,7 @@
 import itertools
 import os
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import astuple
 from pathlib import Path
 from typing import Any
 
@@ -49,15 +50,31 @@ def answer_lines(answers: Answers) -> Iterator[str]:
 
 
 def fault_lines(faults: Faults) -> Iterator[str]:
-    for name in ("hang", "crash", "build_log", "chatter", "skip"):
+    for name in (
+        "hang",
+        "crash",
+        "build_log",
+        "chatter",
+        "skip",
+        "wrong_unit",
+        "taken",
+        "when_full",
+    ):
         if (value := getattr(faults, name)) is not None:
             yield line(name, value)
     if faults.fail:
         yield line("fail", *faults.fail)
     elif faults.build_log is not None:
         yield line("fail", "build", CL_BUILD_PROGRAM_FAILURE)
-    if faults.slow:
-        yield line("slow_ppm", round(faults.slow * 1e6))
+    for name in ("slow", "slow_link", "latency"):
+        if value := getattr(faults, name):
+            yield line(f"{name}_ppm", round(value * 1e6))
+    for name in ("stuck", "alias"):
+        if value := getattr(faults, name):
+            yield line(name, *astuple(value))
+    if faults.slow_unit:
+        unit, factor = faults.slow_unit
+        yield line("slow_unit", unit, round(factor * 1e6))
     if isinstance(faults.timer, str):
         yield line("timer", faults.timer)
     elif faults.timer:

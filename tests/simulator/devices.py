@@ -122,6 +122,7 @@ def mali_gpu(**overrides: Any) -> Device:
         "CL_DEVICE_SCHEDULING_CONTROLS_CAPABILITIES_ARM": 0xFF,
         "CL_DEVICE_SUPPORTED_REGISTER_ALLOCATIONS_ARM": [32, 64],
         "CL_DEVICE_MAX_WARP_COUNT_ARM": 48,
+        "CL_KERNEL_MAX_WARP_COUNT_ARM": 32,
     }
     return merged(OPENCL_3_0, own, overrides)
 

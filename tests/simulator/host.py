@@ -28,6 +28,8 @@ class Call(NamedTuple):
     buffer             size=1024 flags=1
     read, write        size=1024
     kernel             name global=64x2 local=8x1, or local=none
+    svm                allocate flags=0x401, map, unmap
+    arm                CL_QUEUE_KERNEL_BATCHING_ARM=0: a scheduling control that was accepted
     fault              hang kernel, crash load, fail build, chatter, skip name, flip name, flip read
     miss               flip name: the byte or the argument does not exist, so nothing was flipped
     """

@@ -109,7 +109,8 @@ QUERIES = {
     "CL_DEVICE_SCHEDULING_CONTROLS_CAPABILITIES_ARM": Query(0x41E4, ulong),
     "CL_DEVICE_MAX_WARP_COUNT_ARM": Query(0x41EA, uint),
     "CL_DEVICE_SUPPORTED_REGISTER_ALLOCATIONS_ARM": Query(0x41EB, array("i")),
-    # No device query: in a description, it caps every kernel below the device's own limit.
+    # No device queries: in a description, they cap every kernel below the device's own limits.
+    "CL_KERNEL_MAX_WARP_COUNT_ARM": Query(0x41E9, uint),
     "CL_KERNEL_WORK_GROUP_SIZE": Query(0x11B0, size),
 }
 NAMES = {query.code: name for name, query in QUERIES.items()}

@@ -44,6 +44,8 @@ static void name_unknown_cpu(void) {}
 
 static void load_once(void)
 {
+    /* This device runs kernels on the calling thread, so no command waits for a free core. */
+    setenv("POCL_DEVICES", "basic", 1);
     void *library = dlopen(driver.backend_path, RTLD_LAZY | RTLD_LOCAL);
     if (!library) {
         fprintf(stderr, "simulator: %s\n", dlerror());
@@ -65,6 +67,8 @@ static void load_once(void)
     override_kernels(&object_dispatch);
     override_transfers(&object_dispatch);
     override_events(&object_dispatch);
+    override_svm(&object_dispatch);
+    override_arm(&object_dispatch);
 }
 
 bool load_backend(void)

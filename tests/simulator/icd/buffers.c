@@ -22,9 +22,19 @@ static cl_mem create_buffer(cl_context context, cl_mem_flags flags, size_t size,
         return refuse(status, error);
     if (size > limit(device, CL_DEVICE_MAX_MEM_ALLOC_SIZE, 0))
         return refuse(CL_INVALID_BUFFER_SIZE, error);
-    if (size > limit(device, CL_DEVICE_GLOBAL_MEM_SIZE, 0) - device->allocated)
+    const bool excess = is_overfull(device, size);
+    if (excess && !device->faults.when_full)
         return refuse(CL_MEM_OBJECT_ALLOCATION_FAILURE, error);
-    return adopt_buffer(pocl->clCreateBuffer(context, flags, size, host, error), device, size);
+
+    size_t end = 0;
+    if (!host && !(flags & CL_MEM_ALLOC_HOST_PTR) && (host = place_buffer(device, size, &end)))
+        flags |= CL_MEM_USE_HOST_PTR;
+    cl_mem buffer = pocl->clCreateBuffer(context, flags, size, host, error);
+    if (adopt_buffer(buffer, device, size)) {
+        recall(buffer)->end = end;
+        recall(buffer)->excess = excess;
+    }
+    return buffer;
 }
 
 static cl_mem create_sub_buffer(cl_mem parent, cl_mem_flags flags, cl_buffer_create_type type,

@@ -53,10 +53,13 @@ static cl_command_queue create_queue_with_properties(cl_context context, cl_devi
                                                      const cl_queue_properties *properties,
                                                      cl_int *error)
 {
-    if (device != device_of(context))
-        return refuse(CL_INVALID_DEVICE, error);
-    return adopt(pocl->clCreateCommandQueueWithProperties(context, pocl_device, properties, error),
-                 device);
+    cl_command_queue_properties core = 0;
+    for (const cl_queue_properties *pair = properties; pair && pair[0]; pair += 2)
+        if (pair[0] == CL_QUEUE_PROPERTIES)
+            core = pair[1];
+        else if (arm_queue_property(device, pair[0], pair[1]))
+            return refuse(CL_INVALID_VALUE, error);
+    return create_queue(context, device, core, error);
 }
 
 static cl_int get_queue_info(cl_command_queue queue, cl_command_queue_info query, size_t room,

@@ -9,6 +9,7 @@ struct driver driver;
 
 static char *next_word(void) { return strtok(NULL, " \n"); }
 static long next_integer(void) { return strtol(next_word(), NULL, 10); }
+static double next_millionths(void) { return next_integer() / 1e6; }
 
 /* Bytes are an "x" and hex digits, so that an empty value is still a word. */
 static char *next_bytes(size_t *size_out)
@@ -65,8 +66,30 @@ static void read_fault(const char *name, struct faults *faults)
     else if (names(name, "timer_ppm"))
         faults->timer_ppm = next_integer();
     else if (names(name, "slow_ppm"))
-        faults->slow = next_integer() / 1e6;
-    else if (names(name, "flip"))
+        faults->slow = next_millionths();
+    else if (names(name, "slow_link_ppm"))
+        faults->slow_link = next_millionths();
+    else if (names(name, "latency_ppm"))
+        faults->latency = next_millionths();
+    else if (names(name, "taken"))
+        faults->taken = next_integer();
+    else if (names(name, "when_full"))
+        faults->when_full = next_text();
+    else if (names(name, "stuck")) {
+        faults->stuck.address = next_integer();
+        faults->stuck.mask = 1 << next_integer();
+        faults->stuck.value = next_integer();
+    } else if (names(name, "alias")) {
+        faults->alias.address = next_integer();
+        faults->alias.target = next_integer();
+        faults->alias.size = next_integer();
+    } else if (names(name, "wrong_unit")) {
+        faults->wrong_unit.set = true;
+        faults->wrong_unit.unit = next_integer();
+    } else if (names(name, "slow_unit")) {
+        faults->slow_unit.unit = next_integer();
+        faults->slow_unit.factor = next_millionths();
+    } else if (names(name, "flip"))
         read_flip(&faults->flip);
     else if (names(name, "flip_transfer"))
         read_flip(&faults->flip_transfer);

@@ -1,62 +1,54 @@
-/* Time: a slow device, and timers that lie. */
+/* Time: commands that take as long as costs.c says, a slow device, and timers that lie. */
 #include "simulator.h"
 
+#include <sys/param.h>
 #include <time.h>
 #include <unistd.h>
 
-static double seconds(void)
+double now(void)
 {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec + now.tv_nsec / 1e9;
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return time.tv_sec + time.tv_nsec / 1e9;
 }
 
 /* Spins for the last stretch, because a sleep overshoots by more than a short kernel lasts. */
-static void linger(double duration)
+void wait_until(double deadline)
 {
-    const double spin = 500e-6, deadline = seconds() + duration;
-    if (duration > spin)
-        usleep((duration - spin) * 1e6);
-    while (seconds() < deadline)
+    const double spin = 150e-6, left = deadline - now();
+    if (left > spin)
+        usleep((left - spin) * 1e6);
+    while (now() < deadline)
         continue;
 }
 
-static cl_ulong timestamp(cl_event event, cl_profiling_info query)
-{
-    cl_ulong time = 0;
-    pocl->clGetEventProfilingInfo(event, query, sizeof time, &time, NULL);
-    return time;
-}
-
-/* The nanoseconds that a slow device adds to a finished command. */
-static cl_ulong delay(cl_event event, const struct faults *faults)
-{
-    if (!faults->slow)
-        return 0;
-    cl_ulong start = timestamp(event, CL_PROFILING_COMMAND_START);
-    return (timestamp(event, CL_PROFILING_COMMAND_END) - start) * (faults->slow - 1);
-}
-
-cl_int conclude(cl_command_queue queue, cl_int status, cl_event event, cl_event *event_out)
+cl_int conclude(struct command command, cl_int status, cl_event event, cl_event *event_out)
 {
     if (status)
         return status;
-    cl_device_id device = device_of(queue);
-    if (device->faults.slow) {
-        pocl->clWaitForEvents(1, &event);
-        linger(delay(event, &device->faults) / 1e9);
-    }
-    if (event_out)
-        *event_out = adopt(event, device);
-    else
-        pocl->clReleaseEvent(event);
+    cl_device_id device = device_of(command.queue);
+    pocl->clWaitForEvents(1, &event);
+    hold_stuck_bit(device);
+
+    const double slow = MAX(device->faults.slow, 1);
+    double seconds = slow * (command.cost ? command.cost : now() - command.began);
+    wait_until(command.began + MAX(seconds, command.least));
+    if (!command.cost)
+        seconds = now() - command.began;
+
+    if (!event_out)
+        return pocl->clReleaseEvent(event);
+    struct record *record = recall(*event_out = adopt(event, device));
+    record->began = command.began * 1e9;
+    record->ended = record->began + (cl_ulong)MAX(seconds * 1e9, 1);
     return CL_SUCCESS;
 }
 
 static cl_int get_profiling_info(cl_event event, cl_profiling_info query, size_t room, void *out,
                                  size_t *size_out)
 {
-    const struct faults *faults = &device_of(event)->faults;
+    const struct record *record = recall(event);
+    const struct faults *faults = &record->device->faults;
     if (names(faults->timer, "error"))
         return CL_PROFILING_INFO_NOT_AVAILABLE;
     cl_ulong time;
@@ -64,8 +56,8 @@ static cl_int get_profiling_info(cl_event event, cl_profiling_info query, size_t
     if (status)
         return status;
 
-    if (query == CL_PROFILING_COMMAND_END || query == CL_PROFILING_COMMAND_COMPLETE)
-        time += delay(event, faults);
+    const bool end = query == CL_PROFILING_COMMAND_END || query == CL_PROFILING_COMMAND_COMPLETE;
+    time = end ? record->ended : record->began;
     if (names(faults->timer, "zero"))
         time = 0;
     else if (names(faults->timer, "backwards"))

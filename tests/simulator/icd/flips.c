@@ -33,13 +33,13 @@ static void flip_in_buffer(cl_command_queue queue, cl_mem buffer, size_t byte, i
     pocl->clReleaseMemObject(scratch);
 }
 
-static cl_mem buffer_argument(cl_kernel kernel, long wanted)
+static struct argument memory_argument(cl_kernel kernel, long wanted)
 {
-    const cl_mem *arguments = recall(kernel)->arguments;
+    const struct argument *arguments = recall(kernel)->arguments;
     for (long i = 0; i < MAX_ARGUMENTS; i++)
-        if (arguments[i] && (wanted < 0 || wanted == i))
+        if ((arguments[i].buffer || arguments[i].shared) && (wanted < 0 || wanted == i))
             return arguments[i];
-    return NULL;
+    return (struct argument){0};
 }
 
 void flip_after_kernel(cl_command_queue queue, cl_kernel kernel, const char *name)
@@ -48,12 +48,18 @@ void flip_after_kernel(cl_command_queue queue, cl_kernel kernel, const char *nam
     struct flip *flip = &device->faults.flip;
     if (!is_due(flip, name, 0))
         return;
-    cl_mem buffer = buffer_argument(kernel, flip->argument);
-    size_t size = 0, byte;
-    if (buffer)
-        pocl->clGetMemObjectInfo(buffer, CL_MEM_SIZE, sizeof size, &size, NULL);
-    if (locate(device, flip, size, &byte))
-        flip_in_buffer(queue, buffer, byte, flip->bit);
+    const struct argument memory = memory_argument(kernel, flip->argument);
+    size_t size = memory.shared && flip->byte >= 0 ? SIZE_MAX : 0, byte; /* its end is unknown */
+    if (memory.buffer)
+        pocl->clGetMemObjectInfo(memory.buffer, CL_MEM_SIZE, sizeof size, &size, NULL);
+    if (!locate(device, flip, size, &byte))
+        return;
+    if (memory.buffer)
+        flip_in_buffer(queue, memory.buffer, byte, flip->bit);
+    else {
+        pocl->clFinish(queue);
+        memory.shared[byte] ^= 1 << flip->bit;
+    }
 }
 
 void flip_after_read(cl_command_queue queue, unsigned char *destination, size_t size)

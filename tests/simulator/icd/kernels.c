@@ -35,8 +35,11 @@ static cl_mem as_buffer(size_t size, const void *value)
 
 static cl_int set_argument(cl_kernel kernel, cl_uint index, size_t size, const void *value)
 {
+    struct argument argument = {.size = size, .buffer = as_buffer(size, value)};
+    if (value && size == sizeof argument.word)
+        memcpy(&argument.word, value, size);
     if (index < MAX_ARGUMENTS)
-        recall(kernel)->arguments[index] = as_buffer(size, value);
+        recall(kernel)->arguments[index] = argument;
     return pocl->clSetKernelArg(kernel, index, size, value);
 }
 
@@ -95,9 +98,12 @@ static cl_int launch(cl_command_queue queue, cl_kernel kernel, cl_uint dimension
              spell(global_text, dimensions, global), spell(local_text, dimensions, local));
 
     cl_int status = check_group(kernel, dimensions, local);
-    if (status || (status = reach("kernel", device)))
+    if (status || (status = reach("kernel", device)) || (status = page_in(kernel)))
         return status;
 
+    wait_until(now() + device->faults.latency);
+    const size_t items = global ? global[0] : 0, groups = local ? items / MAX(local[0], 1) : 1;
+    const struct command command = begin_kernel(queue, kernel, name, items, groups);
     cl_event event = NULL;
     if (names(device->faults.skip, name)) {
         log_call("fault", device, "skip %s", name);
@@ -107,7 +113,7 @@ static cl_int launch(cl_command_queue queue, cl_kernel kernel, cl_uint dimension
                                               wait_count, waits, &event);
     if (!status)
         flip_after_kernel(queue, kernel, name);
-    return conclude(queue, status, event, event_out);
+    return conclude(command, status, event, event_out);
 }
 
 void override_kernels(cl_icd_dispatch *table)

@@ -96,7 +96,8 @@ static cl_int keep_device(cl_device_id device)
 
 static void *get_platform_function(cl_platform_id platform, const char *name)
 {
-    return platform ? clGetExtensionFunctionAddress(name) : NULL;
+    void *function = clGetExtensionFunctionAddress(name);
+    return function ? function : arm_svm_function(platform, name);
 }
 
 /* The loader calls through an entry without checking it for NULL. */

@@ -1,13 +1,25 @@
 /* Programs. PoCL's context has one device, so a list of devices is replaced, or left out. */
 #include "simulator.h"
 
+#include <stdio.h>
+
 typedef void(CL_CALLBACK *program_callback)(cl_program, void *);
 
 static cl_program create_from_source(cl_context context, cl_uint count, const char **texts,
                                      const size_t *sizes, cl_int *error)
 {
-    return adopt(pocl->clCreateProgramWithSource(context, count, texts, sizes, error),
-                 device_of(context));
+    char *source;
+    size_t size;
+    FILE *joined = open_memstream(&source, &size);
+    for (cl_uint i = 0; i < count; i++)
+        fwrite(texts[i], 1, sizes && sizes[i] ? sizes[i] : strlen(texts[i]), joined);
+    fclose(joined);
+
+    source = place_on_units(device_of(context), source);
+    cl_program program =
+        pocl->clCreateProgramWithSource(context, 1, (const char **)&source, NULL, error);
+    free(source);
+    return adopt(program, device_of(context));
 }
 
 static cl_program create_from_binary(cl_context context, cl_uint count,
@@ -30,7 +42,12 @@ static cl_int build(cl_program program, cl_uint count, const cl_device_id *devic
         return CL_INVALID_DEVICE;
     log_call("build", device, "%s", options ? options : "");
     cl_int status = reach("build", device);
-    return status ? status : pocl->clBuildProgram(program, 0, NULL, options, notify, data);
+    if (status)
+        return status;
+    char *known = strdupa(options ? options : "");
+    if (!arm_strip_build_option(device, known))
+        return CL_INVALID_BUILD_OPTIONS;
+    return pocl->clBuildProgram(program, 0, NULL, known, notify, data);
 }
 
 static cl_int get_program_info(cl_program program, cl_program_info query, size_t room, void *out,

@@ -29,4 +29,15 @@ void remember(const void *object, cl_device_id device)
     pthread_mutex_unlock(&lock);
 }
 
+size_t highest_end(cl_device_id device)
+{
+    size_t end = 0;
+    pthread_mutex_lock(&lock);
+    for (const struct record *record = records; record; record = record->next)
+        if (record->device == device && record->references && record->end > end)
+            end = record->end;
+    pthread_mutex_unlock(&lock);
+    return end;
+}
+
 cl_device_id device_of(const void *object) { return recall(object)->device; }

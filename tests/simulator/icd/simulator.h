@@ -28,14 +28,34 @@ struct flip {
     int bit;
 };
 
+struct stuck {
+    size_t address;
+    unsigned char mask; /* 0 for no stuck bit */
+    bool value;
+};
+
+struct alias {
+    size_t address, target, size; /* the size is 0 for no alias */
+};
+
 struct faults {
     char *hang, *crash, *fail; /* each names a point, or is NULL */
     cl_int fail_code;
-    char *build_log, *skip, *timer;
-    size_t chatter;
-    double slow;        /* 0 when not set */
-    cl_ulong timer_ppm; /* the timer's rate in millionths; 0 when not set */
+    char *build_log, *skip, *timer, *when_full;
+    size_t chatter, taken;
+    double slow, slow_link, latency; /* 0 when not set */
+    cl_ulong timer_ppm;              /* the timer's rate in millionths; 0 when not set */
     struct flip flip, flip_transfer;
+    struct stuck stuck;
+    struct alias alias;
+    struct {
+        bool set;
+        int unit;
+    } wrong_unit;
+    struct {
+        int unit;
+        double factor; /* 0 when not set */
+    } slow_unit;
 };
 
 struct _cl_device_id {
@@ -46,7 +66,9 @@ struct _cl_device_id {
     struct answer *answers;
     struct faults faults;
     bool opened;
-    cl_ulong allocated;
+    cl_ulong allocated, launches;
+    unsigned char *memory; /* NULL unless the memory has a fault */
+    cl_mem last_used;
 };
 
 struct _cl_platform_id {
@@ -94,18 +116,28 @@ void *refuse(cl_int code, cl_int *error);
 
 enum { MAX_ARGUMENTS = 32 };
 
+struct argument {
+    size_t size;
+    cl_uint word;          /* if that is its size */
+    cl_mem buffer;         /* if it is one */
+    unsigned char *shared; /* if it is a pointer to shared virtual memory */
+};
+
 struct record {
     struct record *next;
     const void *object;
     cl_device_id device;
-    unsigned references;             /* of a buffer; 0 for anything else */
-    size_t charged;                  /* by a buffer, to its device's memory */
-    cl_mem arguments[MAX_ARGUMENTS]; /* of a kernel; NULL unless a buffer */
+    unsigned references;   /* of a buffer; 0 for anything else */
+    size_t charged, end;   /* by a buffer to its device's memory, and its end in a faulty one */
+    bool excess;           /* a buffer for which there was no room */
+    cl_ulong began, ended; /* of an event, in nanoseconds */
+    struct argument arguments[MAX_ARGUMENTS]; /* of a kernel */
 };
 
 void remember(const void *object, cl_device_id device);
 struct record *recall(const void *object);
 cl_device_id device_of(const void *object);
+size_t highest_end(cl_device_id device);
 
 /* The calls that differ from PoCL's, one file a kind of object. */
 
@@ -121,9 +153,43 @@ void override_programs(cl_icd_dispatch *table);
 void override_kernels(cl_icd_dispatch *table);
 void override_transfers(cl_icd_dispatch *table);
 void override_events(cl_icd_dispatch *table);
+void override_svm(cl_icd_dispatch *table);
+void override_arm(cl_icd_dispatch *table);
 
-/* events.c: slows an enqueued command down, and hands its event to the caller if wanted. */
-cl_int conclude(cl_command_queue queue, cl_int status, cl_event event, cl_event *event_out);
+/* costs.c and events.c: how long a command takes. Times are in seconds. */
+
+struct command {
+    cl_command_queue queue;
+    double began;
+    double cost;  /* 0 for as long as PoCL takes */
+    double least; /* for a command without a cost */
+};
+
+double now(void);
+void wait_until(double deadline);
+struct command begin_kernel(cl_command_queue queue, cl_kernel kernel, const char *name,
+                            size_t items, size_t groups);
+struct command begin_transfer(cl_command_queue queue, size_t size);
+/* Waits out an enqueued command, and hands its event to the caller if wanted. */
+cl_int conclude(struct command command, cl_int status, cl_event event, cl_event *event_out);
+
+/* memory.c */
+
+/* Where a new buffer lies in a faulty memory. NULL if it may lie anywhere. */
+void *place_buffer(cl_device_id device, size_t size, size_t *end_out);
+void hold_stuck_bit(cl_device_id device);
+bool is_overfull(cl_device_id device, size_t more);
+/* Delays or refuses a launch whose first argument is not in the device's memory. */
+cl_int page_in(cl_kernel kernel);
+
+/* units.c: takes over `source`, and returns what PoCL is to compile instead. */
+char *place_on_units(cl_device_id device, char *source);
+
+/* arm.c and svm.c */
+cl_int arm_queue_property(cl_device_id device, cl_queue_properties name, cl_queue_properties value);
+/* Blanks the option that PoCL does not know. Returns false if the device would refuse it. */
+bool arm_strip_build_option(cl_device_id device, char *options);
+void *arm_svm_function(cl_platform_id platform, const char *name);
 
 /* flips.c */
 void flip_after_kernel(cl_command_queue queue, cl_kernel kernel, const char *name);

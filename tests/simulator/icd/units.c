@@ -1,0 +1,75 @@
+/* Compute units, made by rewriting a program's source. Group n runs on unit n modulo their count.
+ *
+ * On an NVIDIA device, the PTX statements that read the unit and the time become OpenCL C. The time
+ * is a clock for each unit, which advances by that unit's step whenever it is read. */
+#include "simulator.h"
+
+#include <stdio.h>
+#include <sys/mman.h>
+
+#define READ_UNIT "asm volatile(\"mov.u32 %0, %%smid;\" : \"=r\"(unit));"
+#define READ_TIME "asm volatile(\"mov.u64 %0, %%globaltimer;\" : \"=l\"(nanoseconds));"
+
+/* Kernels hold this address, so it is the same in every process, or none would ever be cached. */
+#define CLOCKS 0x200000000000
+#define SPELL(value) #value
+#define SPELLED(macro) SPELL(macro)
+
+enum { MAX_UNITS = 1024, STEP_NANOSECONDS = 1000000 };
+
+struct clock {
+    cl_ulong time, step;
+};
+
+static void set_clocks(const struct faults *faults)
+{
+    static struct clock *clocks;
+    if (!clocks)
+        clocks = mmap((void *)CLOCKS, MAX_UNITS * sizeof *clocks, PROT_READ | PROT_WRITE,
+                      MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (clocks != (void *)CLOCKS)
+        abort();
+    for (int unit = 0; unit < MAX_UNITS; unit++)
+        clocks[unit].step = STEP_NANOSECONDS;
+    if (faults->slow_unit.factor)
+        clocks[faults->slow_unit.unit].step *= faults->slow_unit.factor;
+}
+
+/* Takes over `text`. */
+static char *replace(char *text, const char *old, const char *new)
+{
+    char *found, *changed;
+    for (size_t done = 0; (found = strstr(text + done, old)); text = changed) {
+        done = found - text + strlen(new);
+        if (asprintf(&changed, "%.*s%s%s", (int)(found - text), text, new, found + strlen(old)) < 0)
+            abort();
+        free(text);
+    }
+    return text;
+}
+
+static char *with_number(char *text, const char *name, long value)
+{
+    char digits[24];
+    snprintf(digits, sizeof digits, "%ld", value);
+    return replace(text, name, digits);
+}
+
+char *place_on_units(cl_device_id device, char *source)
+{
+    const struct faults *faults = &device->faults;
+    if (find_answer(device->answers, CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV)) {
+        set_clocks(faults);
+        source = replace(source, READ_UNIT, "unit = $UNIT;");
+        source = replace(source, READ_TIME,
+                         "{ volatile global ulong *clock = (global ulong *)" SPELLED(CLOCKS)
+                         " + 2 * $UNIT; nanoseconds = clock[0] += clock[1]; }");
+    }
+    if (faults->wrong_unit.set) {
+        source = replace(source, "= mad(", "= (char)($UNIT == $WRONG) + mad(");
+        source = with_number(source, "$WRONG", faults->wrong_unit.unit);
+    }
+    source = replace(source, "$UNIT", "((uint)get_group_id(0) % $COUNT)");
+    const struct answer *units = find_answer(device->answers, CL_DEVICE_MAX_COMPUTE_UNITS);
+    return with_number(source, "$COUNT", units && units->size ? *(cl_uint *)units->bytes : 1);
+}
