@@ -19,8 +19,8 @@ _NEEDS_TOOLCHAIN = (
 )
 # What PoCL prints as it gives up. A full disk stops the linker too, so the cache comes first.
 _CURES = {
-    r"failed to map segment|No space left on device|Disk quota exceeded": _NEEDS_CACHE,
-    r"[Cc]ould not create.*(cache|directory)": _NEEDS_CACHE,
+    r"failed to map segment|[Cc]ould not create.*(cache|directory)": _NEEDS_CACHE,
+    r"(output stream|link failed): (No space left|Disk quota)": _NEEDS_CACHE,
     r"Final linking of kernel|cannot find -l|unable to execute command": _NEEDS_TOOLCHAIN,
 }
 # Where Debian, Red Hat, SUSE and Arch keep what the linker is asked for, under /usr.

@@ -1,0 +1,25 @@
+import re
+import subprocess
+import sys
+
+from tests.machine import ROOT
+from tests.simulator import gpu
+
+
+def compare(machine):
+    command = [sys.executable, ROOT / "benchmarks/clinfo.py"]
+    return subprocess.run(command, env=machine.env, capture_output=True, text=True)
+
+
+def test_inventory_of_a_real_driver_agrees_with_clinfo(machine):
+    ended = compare(machine)
+    assert ended.returncode == 0, ended.stdout + ended.stderr
+    assert re.fullmatch(r"cpu-0 .*: 29 values, 0 differ\n", ended.stdout)
+
+
+def test_comparison_with_clinfo_shows_a_difference(machine):
+    driver = machine.add_driver("acme", gpu(CL_DEVICE_MAX_CLOCK_FREQUENCY=1))
+    machine.env["OCL_ICD_VENDORS"] = str(driver.icd)
+    ended = compare(machine)
+    assert ended.returncode == 1
+    assert "1 differ\n  max_clock_hertz: clexporter None, clinfo 1000000" in ended.stdout

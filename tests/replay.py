@@ -1,0 +1,63 @@
+"""Lists and probes real machines' answers, replayed through the simulated driver.
+
+    python -m tests.replay DIRECTORY
+
+Each JSON file there is one machine: {"platforms": [{"info": {...}, "devices": [{...}]}]}, with
+answers keyed by query name as in tests/simulator. Exits with 1 if a probe fails, or if clinfo
+reads the same answers differently.
+"""
+
+import json
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from tests import simulator
+from tests.machine import ROOT, Machine
+from tests.simulator.queries import QUERIES
+
+
+def known(answers):
+    return {name: answer for name, answer in answers.items() if name in QUERIES}
+
+
+def replay(dump, machine):
+    """Print what the commands make of one machine. Returns whether all went well."""
+    platforms = json.loads(dump.read_text())["platforms"]
+    for number, platform in enumerate(platforms):
+        devices = [without_fp16(known(device)) for device in platform["devices"]]
+        described = {"info": known(platform["info"]), "devices": devices}
+        machine.add_platforms(f"driver{number}", [described])
+    print(f"== {dump.name}: {sum(len(each['devices']) for each in platforms)} listed")
+    print(machine.run("devices").stdout, end="")
+    sys.stdout.flush()
+    clinfo = subprocess.run([sys.executable, ROOT / "benchmarks/clinfo.py"], env=machine.env)
+    status, devices = machine.check()
+    for label, device in devices.items():
+        print(f"probe of {label}: {device['outcome']} {device['detail'] or ''}")
+    return status == clinfo.returncode == 0
+
+
+def without_fp16(answers):
+    """The simulated driver runs kernels on a PoCL that cannot compile it."""
+    extensions = answers.get("CL_DEVICE_EXTENSIONS", "").replace("cl_khr_fp16", "")
+    return answers | {"CL_DEVICE_EXTENSIONS": extensions}
+
+
+def main():
+    dumps = sorted(Path(sys.argv[1]).glob("*.json")) if len(sys.argv) == 2 else []
+    if not dumps:
+        sys.exit(__doc__)
+    passed = []
+    with tempfile.TemporaryDirectory() as name:
+        scratch = Path(name)
+        library = simulator.build(scratch)
+        for dump in dumps:
+            with Machine(library, scratch / "cache", scratch / dump.name) as machine:
+                passed.append(replay(dump, machine))
+    return 0 if all(passed) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
