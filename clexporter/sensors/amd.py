@@ -6,7 +6,7 @@ from pathlib import Path
 from clexporter.model.device import PciAddress
 from clexporter.model.reading import Reading
 from clexporter.sensors import kfd, pci, values
-from clexporter.sensors.files import read_fields, read_number, read_text
+from clexporter.sensors.files import parse_number, read_fields, read_number, read_text
 from clexporter.sensors.tenants import Tenants, is_busy
 
 _JUNCTION, _EDGE = "temp2", "temp1"
@@ -51,8 +51,8 @@ class AmdSource:
             max_clocks_hertz=values.clocks(
                 _top_level(card / "pp_dpm_sclk"), _top_level(card / "pp_dpm_mclk"), unit_hertz=10**6
             ),
-            corrected_errors=_count(errors.get("ce", "")),
-            uncorrected_errors=_count(errors.get("ue", "")),
+            corrected_errors=parse_number(errors.get("ce", "")),
+            uncorrected_errors=parse_number(errors.get("ue", "")),
         )
 
 
@@ -71,7 +71,3 @@ def _top_level(path: Path) -> int | None:
 
 def _label(path: Path) -> str:
     return values.label(read_text(path))
-
-
-def _count(text: str) -> int | None:
-    return values.count(int(text)) if text.isdecimal() else None

@@ -16,12 +16,17 @@ def read_text(path: Path) -> str:
 
 def read_number(*candidates: Path, base: int = 10) -> int | None:
     """The number in the first of the files that holds one."""
-    for path in candidates:
-        try:
-            return int(read_text(path), base)
-        except ValueError:
-            continue
-    return None
+    numbers = (parse_number(read_text(path), base) for path in candidates)
+    return next((number for number in numbers if number is not None), None)
+
+
+def parse_number(text: str, base: int = 10) -> int | None:
+    """Accepts only what fits a kernel's counter."""
+    try:
+        number = int(text, base)
+    except ValueError:
+        return None
+    return number if 0 <= number < 2**63 else None
 
 
 def read_fields(path: Path) -> dict[str, str]:

@@ -3,21 +3,21 @@
 from pathlib import Path
 
 from clexporter.model.device import PciAddress
-from clexporter.sensors.files import find, read_fields, read_number, read_text
+from clexporter.sensors.files import find, parse_number, read_fields, read_number
 from clexporter.sensors.tenants import Tenants
 
 _ROOT = "class/kfd/kfd"
 _JOB_BYTES = 64 << 20  # a process that merely lists the cards holds a little on each
 
 
-def gpu_ids(address: PciAddress, sysfs: str) -> frozenset[str]:
+def gpu_ids(address: PciAddress, sysfs: str) -> frozenset[int]:
     """KFD's names for the card: one for each of its partitions."""
     nodes = find(Path(sysfs, _ROOT), "topology/nodes/*")
-    names = {read_text(node / "gpu_id") for node in nodes if _is_at(node, address)}
-    return frozenset(names - {"", "0"})  # 0 is a processor
+    ids = (read_number(node / "gpu_id") for node in nodes if _is_at(node, address))
+    return frozenset(filter(None, ids))  # 0 is a processor
 
 
-def read_tenants(ids: frozenset[str], sysfs: str) -> Tenants | None:
+def read_tenants(ids: frozenset[int], sysfs: str) -> Tenants | None:
     if not ids:
         return None
     processes = (each for each in find(Path(sysfs, _ROOT), "proc/*") if each.name.isdecimal())
@@ -26,15 +26,15 @@ def read_tenants(ids: frozenset[str], sysfs: str) -> Tenants | None:
 
 def _is_at(node: Path, address: PciAddress) -> bool:
     properties = read_fields(node / "properties")
-    location = properties.get("location_id", "")
-    if not location.isdecimal() or properties.get("domain", "0") != str(address.domain):
+    location = parse_number(properties.get("location_id", ""))
+    if location is None or properties.get("domain", "0") != str(address.domain):
         return False
-    function = (int(location) & 0xFFFF) - (address.bus << 8 | address.device << 3)
+    function = (location & 0xFFFF) - (address.bus << 8 | address.device << 3)
     # A partition's number is put in place of the function's.
     return function == address.function or (address.function == 0 and 0 < function < 8)
 
 
-def _is_job(process: Path, ids: frozenset[str]) -> bool:
+def _is_job(process: Path, ids: frozenset[int]) -> bool:
     if sum(read_number(process / f"vram_{each}") or 0 for each in ids) >= _JOB_BYTES:
         return True
-    return any(read_text(queue) in ids for queue in find(process, "queues/*/gpuid"))
+    return any(read_number(queue) in ids for queue in find(process, "queues/*/gpuid"))

@@ -13,8 +13,10 @@ _POD = re.compile(
     re.MULTILINE,
 )
 # From inside a cgroup namespace, the shared start of a path reads as `/..`.
+# From Slurm 26.05 a job's group bears its SLUID, such as s5K1KKYAYG5D00, in place of its number.
 _SLURM_JOB = re.compile(
-    r"(?:slurm[^/\n]*|/\.\.)(?:/uid_[0-9]+)?/job_([0-9]{1,10})(?=/|$)", re.MULTILINE
+    r"(?:slurm[^/\n]*|/\.\.)(?:/uid_[0-9]+)?/(?:job_([0-9]{1,10})|(s[0-9A-Z]{13}))(?=/|$)",
+    re.MULTILINE,
 )
 
 
@@ -30,4 +32,4 @@ def workload_of(process: Path) -> Workload | None:
     pod, job = _POD.search(cgroups), _SLURM_JOB.search(cgroups)
     if not (pod or job):
         return None
-    return Workload(pod[1].replace("_", "-") if pod else "", job[1] if job else "")
+    return Workload(pod[1].replace("_", "-") if pod else "", (job[1] or job[2]) if job else "")

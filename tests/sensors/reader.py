@@ -9,7 +9,7 @@ from clexporter.model.reading import Paths
 from clexporter.sensors.survey import read_cards
 
 _INTERPRETER = """
-import os, pickle, sys
+import pickle, sys, threading
 from clexporter.sensors.lookout import Lookout
 from clexporter.sensors.survey import read_cards
 while sys.stdin.buffer.peek():
