@@ -1,81 +1,108 @@
-"""Wires the schedule, the monitor and the web server together."""
+"""Wires the schedule, the monitor, the prober and the web server together."""
 
 import logging
-import random
 import signal
 import time
+from dataclasses import replace
 
 from clexporter import systemd
 from clexporter.events import log_changes
-from clexporter.health.presence import benchmark_targets
 from clexporter.metrics.exposition import Exposition
-from clexporter.model.host import Card
+from clexporter.model.host import Host
 from clexporter.monitor import Monitor
+from clexporter.prober import Prober
+from clexporter.rota import Rota
 from clexporter.schedule import Schedule
-from clexporter.settings import ListenAddress, Settings
+from clexporter.settings import Settings
+from clexporter.state.directory import choose_directory
 from clexporter.version import __version__
-from clexporter.web.listener import listen
-from clexporter.web.routes import Routes
-from clexporter.web.server import Server
+from clexporter.web.start import serve
 
 log = logging.getLogger(__name__)
 
 _STOP_SIGNALS = {signal.SIGTERM, signal.SIGINT}
 _TICK_SECONDS = 0.5
-_JITTER = 0.1
+_STALE_INTERVALS = 3
 
 
 class Daemon:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._monitor = Monitor(settings, log_changes)
+        self._snapshot = Host()
+        self._stopping = False
+        self._paused = False
+        for number in _STOP_SIGNALS:
+            signal.signal(number, self._stop)
         self._schedule = Schedule()
         self._exposition = Exposition()
-        self._due: dict[str, float] = {}
-        self._stopping = False
+        # First, so that a wrong call fails before anything is stored.
+        address = serve(settings, lambda: self._snapshot, self._schedule.is_alive, self._exposition)
+        directory = choose_directory(settings.state_dir)
+        log.info(
+            "listening", extra={"address": address, "version": __version__, "state": directory}
+        )
+        self._monitor = Monitor(settings, directory, self._publish)
+        self._keeper = self._monitor.keeper
+        self._prober = Prober(settings, self._keeper, self._monitor.jobs)
+        self._rota = Rota(settings.benchmark_interval, settings.benchmark_when_busy == "share")
 
     def run(self) -> None:
         """Serve until SIGTERM or SIGINT."""
-        settings = self._settings
-        for number in _STOP_SIGNALS:
-            signal.signal(number, self._stop)
-        listener = listen(settings.web_listen_address)
-        routes = Routes(lambda: self._monitor.snapshot, self._schedule.is_alive, self._exposition)
-        Server(listener, routes).start()
-        address = ListenAddress(settings.web_listen_address.host, listener.getsockname()[1])
-        log.info("listening", extra={"address": address, "version": __version__})
-
-        self._schedule.every(settings.inventory_interval, self._monitor.start_listing)
-        if not settings.no_benchmark:
-            self._schedule.every(min(settings.benchmark_interval, _TICK_SECONDS), self._probe_due)
+        settings, schedule = self._settings, self._schedule
+        stale = max(Host().stale_after_seconds, _STALE_INTERVALS * settings.benchmark_interval)
+        self._keeper.update(lambda host: replace(host, stale_after_seconds=stale))
+        schedule.every(settings.inventory_interval, self._monitor.start_listing)
+        schedule.every(settings.sensors_interval, self._monitor.read_sensors)
+        schedule.every(_TICK_SECONDS, self._follow_commands)
+        schedule.every(min(settings.benchmark_interval, _TICK_SECONDS), self._probe_due)
         with self._monitor:
-            self._schedule.start()
+            schedule.start()
             systemd.notify("READY=1")
             while not self._stopping:
                 time.sleep(_TICK_SECONDS)
-                self._schedule.follow_clock()
-                self._exposition.prepare(self._monitor.snapshot)
-                if self._schedule.is_alive():
+                schedule.follow_clock()
+                self._exposition.prepare(self._snapshot)
+                if schedule.is_alive():
                     systemd.notify("WATCHDOG=1")
             log.info("stopping")
             systemd.notify("STOPPING=1")
-            self._schedule.stop()
+            schedule.stop()
 
     def _stop(self, *signal_and_frame: object) -> None:
         self._stopping = True
 
-    def _probe_due(self) -> None:
-        while card := self._most_overdue():
-            pause = self._settings.benchmark_interval * random.uniform(1 - _JITTER, 1 + _JITTER)
-            self._due[card.id] = time.monotonic() + pause
-            self._monitor.probe(card)
+    def _publish(self, old: Host, new: Host) -> None:
+        # What was stored is not shown as fact until the first listing has borne it out.
+        shown = new if new.listed else replace(new, cards=())
+        log_changes(self._snapshot, shown)
+        self._snapshot = shown
 
-    def _most_overdue(self) -> Card | None:
-        due = [
-            card
-            for card in benchmark_targets(self._monitor.snapshot)
-            if card.present
-            and not card.device.obstacle
-            and self._due.get(card.id, 0) <= time.monotonic()
-        ]
-        return min(due, key=lambda card: self._due.get(card.id, 0), default=None)
+    def _follow_commands(self) -> None:
+        host = self._keeper.refresh()
+        self._rota.observe(host.cards, time.monotonic())
+        was_paused, self._paused = self._paused, host.pause is not None
+        if self._paused and not was_paused:
+            self._monitor.stand_down()
+        elif was_paused and not self._paused:
+            self._monitor.start_listing()
+            self._monitor.read_sensors()
+        elif self._monitor.needs_listing:
+            self._monitor.start_listing()
+
+    def _probe_due(self) -> None:
+        tried: set[str] = set()
+        while self._monitor.has_surveyed and not self._keeper.host.pause and not self._stopping:
+            cards = [card for card in self._keeper.host.cards if card.id not in tried]
+            started = time.monotonic()
+            self._rota.observe(cards, started)
+            for skipped in self._rota.skipped(cards, started):
+                self._prober.count_busy(skipped)
+            card = self._rota.next_card(cards, started)
+            if card is None:
+                return
+            if self._prober.probe_if_free(card):
+                self._rota.probed(
+                    self._keeper.host.card(card.id) or card, started, time.monotonic()
+                )
+            else:
+                tried.add(card.id)

@@ -1,72 +1,132 @@
-"""The jobs that need a driver. Each runs in a worker, and returns a value whatever happens."""
+"""The jobs that need a driver. Each runs in a worker, and returns a value unless interrupted."""
 
-import re
 import time
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 
 from clexporter.drivers import isolating_environment
-from clexporter.model.device import Device
+from clexporter.host_problems import host_problem
+from clexporter.model.device import NVIDIA, Device, PciAddress
 from clexporter.model.driver import Driver, DriverStatus, Listing
+from clexporter.model.plan import Level, Plan
 from clexporter.model.probe import Outcome, ProbeResult
+from clexporter.model.reading import Reading
 from clexporter.settings import Settings
+from clexporter.state.keeper import Keeper
+from clexporter.state.locks import WORKERS, CardLock, Keyring
 from clexporter.workers import messages
 from clexporter.workers.cache import cache_environment
 from clexporter.workers.pool import WorkerPool
-from clexporter.workers.process import Failure
+from clexporter.workers.process import Failure, Interrupted, Terms
 
-_NEEDS_CACHE = (
-    "the driver needs a cache directory that it can write to and run code from."
-    " Point XDG_CACHE_HOME at one"
-)
-_NEEDS_TOOLCHAIN = (
-    "this driver links each kernel with the host's ld, libgcc and libc."
-    " Install a C toolchain, such as the gcc package"
-)
-# What PoCL prints as it gives up. Neither is the device's doing.
-_HOST_PROBLEMS = {
-    r"Final linking of kernel|cannot find -l|unable to execute command": _NEEDS_TOOLCHAIN,
-    r"failed to map segment|[Cc]ould not create.*(cache|directory)": _NEEDS_CACHE,
-}
+PAUSED = "clexporter is paused; `clexporter resume` ends the pause"
+
+_EXIT_PATIENCE_SECONDS = 2
 
 
-def list_driver(pool: WorkerPool, settings: Settings, driver: Driver) -> Listing:
-    request = messages.ListDevices(driver, settings.path_sysfs)
-    subject = f"driver {driver.name}"
-    try:
-        answer = pool.run(subject, request, settings.inventory_timeout, _environment(driver))
-    except OSError as error:
-        return Listing(driver, DriverStatus.ERROR, _cannot_start(error))
-    if isinstance(answer, Failure):
-        return Listing(driver, DriverStatus(answer.outcome), _host_problem(answer) or str(answer))
-    assert isinstance(answer, messages.Listed)
-    return answer.listing
+class Jobs:
+    def __init__(self, settings: Settings, keeper: Keeper) -> None:
+        self._settings = settings
+        self._keeper = keeper
+        self._pool = WorkerPool()
 
+    def close(self) -> None:
+        self._pool.close()
 
-def probe(pool: WorkerPool, settings: Settings, driver: Driver, device: Device) -> ProbeResult:
-    request = messages.Probe(driver, settings.path_sysfs, device)
-    subject = f"device {device.id}"
-    start = time.monotonic()
-    try:
-        answer = pool.run(subject, request, settings.benchmark_timeout, _environment(driver))
-    except OSError as error:
-        return ProbeResult(Outcome.ERROR, _cannot_start(error), host_at_fault=True)
-    if isinstance(answer, messages.Probed):
-        result = answer.result
-    else:
-        assert isinstance(answer, Failure)
-        result = ProbeResult(answer.outcome, str(answer))
-    if result.failed and (problem := _host_problem(result.detail)):
-        result = ProbeResult(Outcome.ERROR, problem, host_at_fault=True)
-    return replace(result, duration_seconds=time.monotonic() - start)
+    def list_driver(self, driver: Driver) -> Listing:
+        request = messages.ListDevices(driver, self._settings.path_sysfs)
+        try:
+            answer = self._ask(f"driver {driver.name}", request, _environment(driver))
+        except OSError as error:
+            return Listing(driver, DriverStatus.ERROR, _cannot_start(error))
+        if isinstance(answer, Failure):
+            detail = host_problem(str(answer)) or str(answer)
+            return Listing(driver, DriverStatus(answer.outcome), detail)
+        assert isinstance(answer, messages.Listed)
+        return answer.listing
+
+    def read_sensors(self, cards: Mapping[PciAddress, int | None]) -> tuple[Reading, ...] | str:
+        """The readings, or why there are none."""
+        request = messages.ReadSensors(tuple(cards.items()), self._settings.paths)
+        try:
+            answer = self._ask("sensors", request, {})
+        except OSError as error:
+            return _cannot_start(error)
+        return answer.readings if isinstance(answer, messages.Sensed) else str(answer)
+
+    def probe(
+        self,
+        driver: Driver,
+        device: Device,
+        plan: Plan,
+        interruption: Callable[[], str],
+        on_stage: Callable[[messages.Stage], None],
+    ) -> tuple[ProbeResult, Reading | None]:
+        request = messages.Probe(driver, self._settings.paths, device, plan)
+        start, reading = time.monotonic(), None
+        with self._keeper.locks.keyring() as keyring:
+            terms = Terms(
+                timeout=self._settings.benchmark_timeout,
+                timeout_per_stage=plan.level is not Level.QUICK,
+                environment=_environment(driver) | _only(device),
+                locks=keyring.descriptor,
+                interruption=lambda: self._pause() or interruption(),
+                on_stage=on_stage,
+            )
+            try:
+                answer = self._run_on_card(device, request, terms, keyring)
+            except OSError as error:
+                result = ProbeResult(Outcome.ERROR, _cannot_start(error), host_at_fault=True)
+            else:
+                if isinstance(answer, messages.Probed):
+                    result, reading = answer.result, answer.reading
+                else:
+                    assert isinstance(answer, Failure)
+                    result = ProbeResult(answer.outcome, str(answer))
+        if result.failed and (problem := host_problem(result.detail)):
+            result = ProbeResult(Outcome.ERROR, problem, host_at_fault=True)
+        return replace(result, level=plan.level, duration_seconds=time.monotonic() - start), reading
+
+    def _run_on_card(
+        self, device: Device, request: messages.Probe, terms: Terms, keyring: Keyring
+    ) -> messages.Reply | Failure:
+        if not keyring.take(CardLock.OPENED.of(device.id), _EXIT_PATIENCE_SECONDS):
+            return Failure(Outcome.TIMEOUT, "the last worker is still blocked in the driver")
+        return self._run(f"device {device.id}", request, terms, keyring)
+
+    def _ask(
+        self, subject: str, request: messages.Request, environment: Mapping[str, str]
+    ) -> messages.Reply | Failure:
+        with self._keeper.locks.keyring() as keyring:
+            terms = Terms(
+                timeout=self._settings.inventory_timeout,
+                environment=environment,
+                locks=keyring.descriptor,
+                interruption=self._pause,
+            )
+            return self._run(subject, request, terms, keyring)
+
+    def _run(
+        self, subject: str, request: messages.Request, terms: Terms, keyring: Keyring
+    ) -> messages.Reply | Failure:
+        # In this order, either `pause` sees the lock or this sees the pause.
+        keyring.take(WORKERS, shared=True)
+        if self._keeper.refresh().pause:
+            raise Interrupted(PAUSED)
+        return self._pool.run(subject, request, terms)
+
+    def _pause(self) -> str:
+        return PAUSED if self._keeper.recent().pause else ""
 
 
 def _environment(driver: Driver) -> dict[str, str]:
     return cache_environment() | isolating_environment(driver)
 
 
-def _host_problem(evidence: object) -> str:
-    cures = (cure for sign, cure in _HOST_PROBLEMS.items() if re.search(sign, str(evidence)))
-    return next(cures, "")
+def _only(device: Device) -> dict[str, str]:
+    """NVIDIA's driver starts up every card that it can see, which takes long and may hang."""
+    own_driver = device.vendor_id == NVIDIA and device.compute_capability
+    return {"CUDA_VISIBLE_DEVICES": f"GPU-{device.uuid}"} if own_driver and device.uuid else {}
 
 
 def _cannot_start(error: OSError) -> str:

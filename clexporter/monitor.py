@@ -1,86 +1,192 @@
-"""The one path from listings and probes to a snapshot, shared by the daemon and the commands."""
+"""From listings and sensors to a snapshot. The daemon and the commands share it."""
 
-import logging
+import contextlib
+import functools
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Self
 
-from clexporter import clock, jobs
+from clexporter import clock
+from clexporter.bus import scan_bus
 from clexporter.drivers import find_drivers
-from clexporter.health.presence import with_listings
-from clexporter.health.probes import with_probe
+from clexporter.health.presence import with_survey
+from clexporter.health.readings import with_readings
+from clexporter.hiding import hiding_variables
+from clexporter.jobs import Jobs
+from clexporter.model.device import Device, PciAddress
 from clexporter.model.driver import Driver, Listing
-from clexporter.model.host import Card, Host
-from clexporter.model.probe import ProbeResult
+from clexporter.model.host import Host
+from clexporter.model.moment import Moment
+from clexporter.model.probe import Outcome
+from clexporter.model.reading import Reading
+from clexporter.model.survey import Survey
 from clexporter.settings import Settings
-from clexporter.workers.pool import WorkerPool
-
-log = logging.getLogger(__name__)
+from clexporter.state.keeper import Keeper
+from clexporter.state.locks import CardLock
+from clexporter.workers.process import Interrupted
 
 _MAX_PARALLEL_LISTINGS = 16
+_AFTERGLOW_SECONDS = 2  # utilisation is an average over the recent past
+
+
+@dataclass(frozen=True)
+class _Sensed:
+    asked: frozenset[PciAddress] = frozenset()
+    readings: dict[PciAddress, Reading] = field(default_factory=dict)
+    ours: frozenset[str] = frozenset()
+    problem: str | None = None
 
 
 class Monitor:
     def __init__(
-        self, settings: Settings, on_change: Callable[[Host, Host], None] = lambda old, new: None
+        self,
+        settings: Settings,
+        state_directory: Path | None = None,
+        on_change: Callable[[Host, Host], None] = lambda old, new: None,
     ) -> None:
-        self.snapshot = Host()
-        """Replaced whole, so it can be read without a lock."""
+        now = functools.partial(clock.now, settings.path_procfs)
+        self.keeper = Keeper(state_directory, now, self._after_foreign_change, on_change)
+        self.jobs = Jobs(settings, self.keeper)
+        self.needs_listing = False
+        """Another process has seen other cards, so this one's listing may be out of date."""
         self._settings = settings
-        self._on_change = on_change
-        self._pool = WorkerPool()
         self._threads = ThreadPoolExecutor(_MAX_PARALLEL_LISTINGS, "listing")
-        self._lock = threading.RLock()
+        self._sensing = threading.Lock()
+        # The rest is guarded by the keeper's lock.
         self._drivers: tuple[Driver, ...] = ()
-        self._listings: dict[str, Listing] = {}
         self._asking: dict[str, Future[None]] = {}
+        self._listings: dict[str, tuple[Moment, Listing]] = {}
+        self._sensed: _Sensed | None = None
+        self._survey: Survey | None = None
+        self.keeper.update(
+            lambda host: replace(
+                host, expected=settings.devices_expected, probing=not settings.no_benchmark
+            )
+        )
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *exception: object) -> None:
-        self._pool.close()
+        self.jobs.close()
         self._threads.shutdown(wait=False, cancel_futures=True)
+
+    @property
+    def has_surveyed(self) -> bool:
+        """Whether the cards are as this process has seen them, and not merely as stored."""
+        return self._survey is not None
 
     def start_listing(self) -> list[Future[None]]:
         """Ask each driver that is not still being asked. One that hangs holds up no other."""
         drivers = find_drivers()
-        with self._lock:
+        with self.keeper.lock:
+            self.needs_listing = False
             self._drivers = drivers
             self._asking = {name: job for name, job in self._asking.items() if not job.done()}
             for driver in drivers:
                 if driver.name not in self._asking:
                     self._asking[driver.name] = self._threads.submit(self._list, driver)
-            self._merge_listings()  # some may have been uninstalled
+            self._reconsider()  # some may have been uninstalled
             return list(self._asking.values())
 
     def list_devices(self) -> Host:
-        for job in self.start_listing():
-            job.result()
-        return self.snapshot
+        """List and read the sensors once. During a pause, gives what was stored."""
+        with contextlib.suppress(Interrupted):
+            listings = self.start_listing()
+            self.read_sensors()
+            for job in listings:
+                job.result()
+        return self.keeper.host
 
-    def probe(self, card: Card) -> ProbeResult:
-        driver = self._listings[card.device.driver].driver
-        result = jobs.probe(self._pool, self._settings, driver, card.device)
-        self._update(lambda host: with_probe(host, card.id, result, clock.now()))
-        return result
+    def read_sensors(self) -> None:
+        with self._sensing:
+            self._read_sensors()
+
+    def stand_down(self) -> None:
+        """Drop the evidence, since anything may happen to the cards during a pause."""
+        with self.keeper.lock:
+            self._listings, self._sensed, self._survey = {}, None, None
+            self.keeper.update(_without_readings)
 
     def _list(self, driver: Driver) -> None:
-        listing = jobs.list_driver(self._pool, self._settings, driver)
-        with self._lock:
-            self._listings[driver.name] = listing
-            self._merge_listings()
+        started = self.keeper.now()
+        listing = self.jobs.list_driver(driver)
+        # A new card's serial number may show it to be an old one, so its sensors come first.
+        if _vendors(listing.devices).keys() - (self._sensed or _Sensed()).asked:
+            with self._sensing:
+                if _vendors(listing.devices).keys() - (self._sensed or _Sensed()).asked:
+                    self._read_sensors(listing.devices)
+        with self.keeper.lock:
+            self._listings[driver.name] = started, listing
+            self._reconsider()
 
-    def _merge_listings(self) -> None:
-        listings = [self._listings[d.name] for d in self._drivers if d.name in self._listings]
-        # Labels depend on every driver's answer, so the first ones wait for them all.
-        if self.snapshot.listed or len(listings) == len(self._drivers):
-            self._update(lambda host: with_listings(host, listings))
+    def _read_sensors(self, new_devices: Iterable[Device] = ()) -> None:
+        with self.keeper.lock:
+            listed = [each for _, listing in self._listings.values() for each in listing.devices]
+        bus = scan_bus(self._settings.path_sysfs)
+        cards = _vendors([*(card.device for card in self.keeper.host.cards), *listed, *new_devices])
+        cards |= {address: found.vendor_id for address, found in bus.items()}
+        wanted = {a: v for a, v in cards.items() if a not in bus or not bus[a].passed_through}
 
-    def _update(self, change: Callable[[Host], Host]) -> None:
-        with self._lock:
-            old, new = self.snapshot, change(self.snapshot)
-            if new != old:
-                self.snapshot = new
-                self._on_change(old, new)
+        start = self.keeper.now()
+        ours = self._in_our_use(start)
+        answer = self.jobs.read_sensors(wanted) if wanted else ()
+        readings = {} if isinstance(answer, str) else {each.address: each for each in answer}
+        problem = answer if isinstance(answer, str) else "" if wanted else None
+        sensed = _Sensed(frozenset(cards), readings, ours | self._in_our_use(start), problem)
+        with self.keeper.lock:
+            self._sensed = sensed
+            self._reconsider()
+
+    def _in_our_use(self, since: Moment) -> frozenset[str]:
+        """The physical cards on which a probe, of any process, has run since about then."""
+        with self.keeper.locks.keyring() as keyring:
+            cards = self.keeper.host.cards
+            held = {c.physical_id for c in cards if keyring.others_hold(CardLock.OWNED.of(c.id))}
+        for card in self.keeper.refresh().cards:
+            for record in (card.history.last_probe, *card.history.diagnostics.values()):
+                ran = record and record.result.outcome is not Outcome.BUSY
+                if record and ran and since.since(record.at) < _AFTERGLOW_SECONDS:
+                    held.add(card.physical_id)
+        return frozenset(held)
+
+    def _reconsider(self) -> None:
+        answers = [self._listings[d.name] for d in self._drivers if d.name in self._listings]
+        # Labels depend on every driver's answer, so the first survey waits for them all.
+        if self._sensed is None or (self._survey is None and len(answers) < len(self._drivers)):
+            return
+        self._survey = Survey(
+            min((at for at, _ in answers), key=lambda at: at.uptime, default=self.keeper.now()),
+            tuple(listing for _, listing in answers),
+            scan_bus(self._settings.path_sysfs),
+            self._sensed.readings,
+            hiding_variables(),
+            clock.is_booting(self._settings.path_procfs),
+        )
+        self.keeper.update(self._with_evidence)
+
+    def _with_evidence(self, host: Host) -> Host:
+        if self._survey is None or self._sensed is None or host.pause:
+            return host
+        host = replace(with_survey(host, self._survey), sensor_problem=self._sensed.problem)
+        return with_readings(host, self._sensed.readings, self._sensed.ours, self.keeper.now())
+
+    def _after_foreign_change(self, theirs: Host) -> Host:
+        """Each process goes by what it can see itself, for another's may be restricted."""
+        own = self._with_evidence(theirs)
+        own_presence = {card.id: card.presence for card in own.cards}
+        if any(own_presence.get(card.id, card.presence) != card.presence for card in theirs.cards):
+            self.needs_listing = True
+        return own
+
+
+def _vendors(devices: Iterable[Device]) -> dict[PciAddress, int | None]:
+    return {device.pci_address: device.vendor_id for device in devices if device.pci_address}
+
+
+def _without_readings(host: Host) -> Host:
+    cards = tuple(replace(card, reading=None, busy=None) for card in host.cards)
+    return replace(host, cards=cards, listed=True, sensor_problem=None)

@@ -8,7 +8,7 @@ from datetime import UTC, datetime, timedelta
 from apscheduler.schedulers.background import BackgroundScheduler
 from apscheduler.triggers.base import BaseTrigger
 
-from clexporter.workers.pool import Closed
+from clexporter.workers.process import Interrupted
 
 _HEARTBEAT_SECONDS = 1
 _STALLED_SECONDS = 30
@@ -35,7 +35,7 @@ class Schedule:
         """The first run is at once. A run that is still going makes the next one skip its turn."""
 
         def run() -> None:
-            with contextlib.suppress(Closed):
+            with contextlib.suppress(Interrupted):
                 job()
 
         self._scheduler.add_job(run, _Every(seconds), next_run_time=datetime.now(UTC))

@@ -1,60 +1,118 @@
 """The worker process: the only place where a driver is loaded. It serves one request."""
 
+import contextlib
 import ctypes
 import os
 import resource
 import signal
 import sys
-from collections.abc import Callable
+import threading
+from collections.abc import Iterator
 from pathlib import Path
+from typing import NoReturn
 
 from clexporter.model.device import Device
 from clexporter.model.probe import Outcome, ProbeResult
 from clexporter.model.text import printable
-from clexporter.opencl.listing import list_driver
 from clexporter.workers import messages
 
 _PR_SET_PDEATHSIG = 1
+_TURN_PATIENCE_SECONDS = 3  # the card that has the turn may hang
+
+
+class _Parent:
+    def __init__(self, descriptor: int) -> None:
+        self._replies = os.fdopen(descriptor, "wb")
+        self._lock = threading.RLock()
+
+    def send(self, reply: messages.Reply) -> None:
+        with self._lock:
+            self._replies.write(messages.encode(reply))
+            self._replies.flush()
+
+    def finish(self, reply: messages.Reply) -> NoReturn:
+        with self._lock:
+            self.send(reply)
+            os._exit(0)  # the kernel frees the device sooner, and more surely, than the driver
 
 
 def main() -> None:
-    reply_descriptor, parent = map(int, sys.argv[1:])
+    replies, parent_id, locks = map(int, sys.argv[1:])
     ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, ctypes.c_ulong(signal.SIGKILL))
-    if os.getppid() != parent:
+    if os.getppid() != parent_id:
         return  # it died before the line above
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # a sick driver would dump one every minute
-    os.set_inheritable(reply_descriptor, False)
+    for descriptor in (replies, locks):
+        os.set_inheritable(descriptor, False)
 
-    with os.fdopen(reply_descriptor, "wb") as replies:
+    parent = _Parent(replies)
+    try:
+        parent.finish(_serve(messages.decode_request(sys.stdin.buffer.read()), parent, locks))
+    except Exception as error:  # noqa: BLE001 - the parent reports it, without a traceback
+        parent.finish(messages.Raised(printable(f"{type(error).__name__}: {error}", 1000)))
 
-        def send(reply: messages.Reply) -> None:
-            replies.write(messages.encode(reply))
-            replies.flush()
 
+def _serve(request: messages.Request, parent: _Parent, locks: int) -> messages.Reply:
+    """Each job imports only what it needs, since starting is most of what a worker costs."""
+    if isinstance(request, messages.Probe):
+        return _probe(request, parent, locks)
+    if isinstance(request, messages.ReadSensors):
+        from clexporter.sensors.survey import read_cards
+
+        parent.send(messages.Stage("the reading of the sensors"))
+        return messages.Sensed(read_cards(request.cards, request.paths))
+
+    from clexporter.opencl.listing import list_driver
+
+    parent.send(messages.Stage("the listing"))
+    return messages.Listed(list_driver(request.driver, Path(request.sysfs))[0])
+
+
+def _probe(request: messages.Probe, parent: _Parent, locks: int) -> messages.Probed:
+    from clexporter.opencl.listing import list_driver
+    from clexporter.probes.tenancy import Busy, Tenancy
+    from clexporter.sensors.affinity import stay_near
+    from clexporter.state.locks import TRANSFERS, Keyring
+
+    def give_way(busy: Busy) -> NoReturn:
+        parent.finish(messages.Probed(ProbeResult(Outcome.BUSY, str(busy))))
+
+    @contextlib.contextmanager
+    def turn_at_transfers() -> Iterator[None]:
+        Keyring(locks).take(TRANSFERS, _TURN_PATIENCE_SECONDS)
         try:
-            request = messages.decode_request(sys.stdin.buffer.read())
-            send(_serve(request, lambda stage: send(messages.Stage(stage))))
-        except Exception as error:  # noqa: BLE001 - the parent reports it, without a traceback
-            send(messages.Raised(printable(f"{type(error).__name__}: {error}", 1000)))
-    os._exit(0)  # the kernel frees the device sooner, and more surely, than the driver would
+            yield
+        finally:
+            Keyring(locks).release(TRANSFERS)
 
+    if request.device.pci_address:
+        stay_near(request.device.pci_address, request.paths.sysfs)
+    parent.send(messages.Stage("the look for a job"))
+    tenancy = Tenancy(request.device, request.plan, request.paths)
+    try:
+        tenancy.before_opening()
+    except Busy as busy:
+        give_way(busy)
+    tenancy.keep_watch(give_way)
 
-def _serve(request: messages.Request, announce: Callable[[str], None]) -> messages.Reply:
-    announce("the listing")
-    listing, handles = list_driver(request.driver, Path(request.sysfs))
-    if isinstance(request, messages.ListDevices):
-        return messages.Listed(listing)
-
+    parent.send(messages.Stage("the listing"))
+    listing, handles = list_driver(request.driver, Path(request.paths.sysfs))
     device = _find_again(request.device, listing.devices)
     if device is None:
-        detail = listing.detail or "it no longer lists this device"
-        return messages.Probed(
-            ProbeResult(Outcome.ERROR, f"driver {listing.driver.name}: {detail}")
+        detail = (
+            f"driver {listing.driver.name}: {listing.detail or 'it no longer lists the device'}"
         )
+        return messages.Probed(ProbeResult(Outcome.ERROR, detail))
 
-    from clexporter.probes.suite import probe  # numpy and pyopencl, which a listing does without
+    from clexporter.probes import suite
 
-    return messages.Probed(probe(device, handles[device], announce))
+    around = suite.Surroundings(
+        tenancy, lambda stage, burn: parent.send(messages.Stage(stage, burn)), turn_at_transfers
+    )
+    result = suite.probe(device, handles[device], request.plan, around)
+    if result.outcome is not Outcome.OK:
+        return messages.Probed(result)  # at once: a hang in the sensors must not lose it
+    return messages.Probed(result, tenancy.read())
 
 
 def _find_again(wanted: Device, listed: tuple[Device, ...]) -> Device | None:

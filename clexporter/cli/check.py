@@ -1,64 +1,89 @@
 """`clexporter check`."""
 
-from clexporter.cli.output import explain_drivers, print_json, print_table
-from clexporter.documents import probe_document
-from clexporter.errors import UsageError
-from clexporter.health.presence import benchmark_targets
-from clexporter.model.driver import DriverStatus
-from clexporter.model.host import Card, Host
-from clexporter.model.probe import Outcome, ProbeResult
-from clexporter.model.quantity import format_figure
-from clexporter.monitor import Monitor
-from clexporter.settings import Settings
+import signal
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
-_GOOD, _FAULT, _UNPROBED = 0, 1, 3
+from clexporter.arm_controls import controls_for
+from clexporter.cli.output import explain_host
+from clexporter.cli.progress import burn_progress
+from clexporter.cli.report import Checked, Report
+from clexporter.cli.stored import named_cards
+from clexporter.errors import UsageError
+from clexporter.health.targets import benchmark_targets
+from clexporter.model.host import Card, Host, Presence
+from clexporter.model.plan import Level
+from clexporter.model.probe import Outcome, ProbeResult
+from clexporter.monitor import Monitor
+from clexporter.prober import Prober
+from clexporter.settings import Settings
+from clexporter.state.directory import choose_directory
+
+_MAX_PARALLEL_PROBES = 16
 
 
 def run(settings: Settings) -> int:
-    results: list[tuple[Card, ProbeResult]] = []
-    with Monitor(settings) as monitor:
-        host = monitor.list_devices()
-        explain_drivers(host)
-        for card in _chosen(host, settings.device):
-            if card.device.obstacle:
-                result = ProbeResult(Outcome.ERROR, card.device.obstacle, host_at_fault=True)
-            else:
-                result = monitor.probe(card)
-            results.append((card, result))
-            if not settings.json:
-                _print(card, result)
-    if settings.json:
-        devices = [
-            {"id": card.id, "model": card.device.model, **probe_document(result)}
-            for card, result in results
-        ]
-        print_json({"devices": devices})
-
-    if any(result.failed for _, result in results):
-        return _FAULT
-    unasked = not settings.device and any(
-        listing.status in (DriverStatus.TIMEOUT, DriverStatus.CRASH, DriverStatus.ERROR)
-        for listing in host.listings
-    )
-    if unasked or not results or any(result.outcome is not Outcome.OK for _, result in results):
-        return _UNPROBED
-    return _GOOD
+    stop = threading.Event()
+    with Monitor(settings, choose_directory(settings.state_dir)) as monitor:
+        host = monitor.keeper.host if settings.stored else monitor.list_devices()
+        explain_host(host)
+        cards = _chosen(host, settings)
+        results = {} if settings.stored else _probe(monitor, cards, settings, stop)
+        host = monitor.keeper.host
+    checked = [Checked(host.card(card.id) or card, results.get(card.id)) for card in cards]
+    report = Report(host, checked, settings)
+    report.print()
+    return 128 + signal.SIGINT if stop.is_set() and not report.faults else report.status
 
 
-def _chosen(host: Host, ids: tuple[str, ...]) -> list[Card]:
-    if not ids:
-        return benchmark_targets(host)
-    for device_id in ids:
-        if not host.card(device_id):
-            known = ", ".join(card.id for card in host.cards) or "none"
-            raise UsageError(f"there is no device {device_id}. This host has: {known}.")
-    return [card for card in host.cards if card.id in ids]
+def _chosen(host: Host, settings: Settings) -> list[Card]:
+    cards = named_cards(host.cards, settings.device) if settings.device else benchmark_targets(host)
+    for card in cards:
+        try:
+            controls_for(card.device, settings.benchmark_arm_controls)
+        except ValueError as error:
+            raise UsageError(f"device {card.id}: {error}.") from None
+    return cards
 
 
-def _print(card: Card, result: ProbeResult) -> None:
-    print(f"{card.id}  {card.device.model}: {result.outcome} in {result.duration_seconds:.1f} s")
-    if result.detail:
-        print(f"  {result.detail}")
-    print_table(
-        [(test, format_figure(test, value)) for test, value in result.figures.items()], "  "
-    )
+def _probe(
+    monitor: Monitor, cards: list[Card], settings: Settings, stop: threading.Event
+) -> dict[str, ProbeResult]:
+    prober = Prober(settings, monitor.keeper, monitor.jobs)
+    results = {card.id: result for card in cards if (result := _refusal(card, monitor, settings))}
+    queues = _queues([card for card in cards if card.id not in results], settings.level)
+    signal.signal(signal.SIGINT, lambda *signal_and_frame: stop.set())
+
+    with burn_progress(settings) as show:
+
+        def work_through(queue: list[Card]) -> None:
+            for card in queue:
+                results[card.id] = prober.probe_now(
+                    card,
+                    lambda: "stopped by Ctrl-C" if stop.is_set() else "",
+                    lambda burn, card=card: show(card.id, burn),  # type: ignore[misc]
+                )
+
+        most = len(queues) if settings.level is Level.BURN else _MAX_PARALLEL_PROBES
+        with ThreadPoolExecutor(max(most, 1)) as threads:
+            list(threads.map(work_through, queues))
+    return results
+
+
+def _refusal(card: Card, monitor: Monitor, settings: Settings) -> ProbeResult | None:
+    if monitor.keeper.host.pause:
+        return ProbeResult(Outcome.BUSY, "clexporter is paused", level=settings.level)
+    if card.presence is Presence.LISTED and not card.device.obstacle:
+        return None
+    why = card.verdict.summary.removesuffix(".")
+    return ProbeResult(Outcome.ERROR, why, host_at_fault=True, level=settings.level)
+
+
+def _queues(cards: list[Card], level: Level) -> list[list[Card]]:
+    """Devices that share memory would spoil each other's figures, so they wait in one queue."""
+    queues: dict[str, list[Card]] = {}
+    for card in cards:
+        in_host_memory = card.device.is_cpu or card.device.features.unified_memory
+        memory = "host" if in_host_memory else card.physical_id
+        queues.setdefault(card.id if level is Level.BURN else memory, []).append(card)
+    return list(queues.values())

@@ -1,33 +1,30 @@
 """`clexporter devices`."""
 
-import sys
-
-from clexporter.cli.output import explain_drivers, print_json, print_table
-from clexporter.documents import device_document, driver_document
+from clexporter.cli.output import explain_host, note, print_json, print_table
+from clexporter.documents import host_document
+from clexporter.host_problems import toolchain_problem
 from clexporter.model.host import Card
 from clexporter.model.quantity import format_bytes
 from clexporter.monitor import Monitor
 from clexporter.settings import Settings
+from clexporter.state.directory import choose_directory
 
-_HEADINGS = ("DEVICE", "MODEL", "TYPE", "UNITS", "MEMORY", "OPENCL", "DRIVER")
+_HEADINGS = ("DEVICE", "MODEL", "STATE", "TYPE", "UNITS", "MEMORY", "OPENCL", "DRIVER")
 
 
 def run(settings: Settings) -> int:
-    with Monitor(settings) as monitor:
+    with Monitor(settings, choose_directory(settings.state_dir)) as monitor:
         host = monitor.list_devices()
     if settings.json:
-        print_json(
-            {
-                "devices": [device_document(card) for card in host.cards],
-                "drivers": [driver_document(listing) for listing in host.listings],
-            }
-        )
+        print_json(host_document(host))
     elif host.cards:
         print_table([_HEADINGS, *map(_row, host.cards)])
-    explain_drivers(host)
+    explain_host(host)
     for card in host.cards:
-        if card.device.obstacle:
-            print(f"device {card.id}: {card.device.obstacle}.", file=sys.stderr)
+        for sentence in card.verdict.faults.values():
+            note(f"device {card.id}: {sentence}")
+        if card.present and (problem := card.device.obstacle or toolchain_problem(card.device)):
+            note(f"device {card.id}: {problem}.")
     return 0
 
 
@@ -36,10 +33,11 @@ def _row(card: Card) -> list[str]:
     cells = (
         device.id,
         device.model,
+        card.verdict.state,
         device.device_type,
         device.compute_units,
         device.global_memory_bytes and format_bytes(device.global_memory_bytes),
         device.opencl_version,
-        f"{device.driver} {device.driver_version:.40}",
+        f"{device.driver} {device.driver_version:.40}".strip(),
     )
     return [str(cell or "-") for cell in cells]

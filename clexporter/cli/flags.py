@@ -3,9 +3,11 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from clexporter.arm_controls import parse_controls
 from clexporter.cli import values
 from clexporter.model.duration import format_duration, parse_duration
 from clexporter.settings import Settings
+from clexporter.state.directory import SYSTEM_DIRECTORY
 
 ENVIRONMENT_PREFIX = "CLEXPORTER_"
 
@@ -13,7 +15,14 @@ COMMANDS = {
     "serve": "run the daemon (the default)",
     "devices": "list the devices once",
     "check": "probe now and print the verdict",
+    "forget": "forget a device that was removed on purpose",
+    "clear": "clear a fault that stays, such as a wrong result",
+    "rebaseline": "take a device's present speed, size and link as its new normal",
+    "pause": "stop all workers for maintenance, and start none for a while",
+    "resume": "end a pause",
 }
+TAKE_DEVICES = ("forget", "clear", "rebaseline")
+_LISTING = "serve devices check forget"
 _EVERYWHERE = " ".join(COMMANDS)
 
 
@@ -28,11 +37,15 @@ class Flag:
 
     @property
     def setting(self) -> str:
+        return "pause_for" if self.name == "--for" else self._word  # `for` is a keyword
+
+    @property
+    def _word(self) -> str:
         return self.name.removeprefix("--").replace(".", "_").replace("-", "_")
 
     @property
     def variable(self) -> str:
-        return ENVIRONMENT_PREFIX + self.setting.upper()
+        return ENVIRONMENT_PREFIX + self._word.upper()
 
     @property
     def default(self) -> str:
@@ -63,10 +76,10 @@ FLAGS = (
     Flag("--inventory.interval", "serve", "DURATION", parse_duration, "time between listings"),
     Flag(
         "--inventory.timeout",
-        "serve devices check",
+        _LISTING,
         "DURATION",
         parse_duration,
-        "how long a driver may take to list its devices",
+        "how long a driver may take to list its devices, or to read their sensors",
     ),
     Flag(
         "--benchmark.interval",
@@ -80,9 +93,31 @@ FLAGS = (
         "serve check",
         "DURATION",
         parse_duration,
-        "how long one device's probe may take",
+        "how long one device's probe may take; at the longer levels, each of its tests",
+    ),
+    Flag(
+        "--benchmark.when-busy",
+        "serve check",
+        "CHOICE",
+        values.one_of("skip", "share"),
+        "skip a card that has a job, or share it with the job",
+    ),
+    Flag(
+        "--benchmark.arm-controls",
+        "serve check",
+        "LIST",
+        parse_controls,
+        "Arm scheduling controls for the probe, such as compute_unit_limit=2,kernel_batching=off",
     ),
     Flag("--no-benchmark", "serve", "", values.boolean, "never create an OpenCL context"),
+    Flag("--sensors.interval", "serve", "DURATION", parse_duration, "time between sensor reads"),
+    Flag(
+        "--devices.expected",
+        "serve check",
+        "COUNT",
+        values.whole_number(0, 4096),
+        "the physical GPUs and accelerators that this host should have",
+    ),
     Flag(
         "--device",
         "check",
@@ -90,8 +125,31 @@ FLAGS = (
         values.device_ids,
         "probe only this device; repeat it, or separate IDs with commas",
     ),
+    Flag("--level", "check", "LEVEL", values.level, "quick, deep or burn"),
+    Flag("--duration", "check", "DURATION", parse_duration, "how long a burn lasts"),
+    Flag(
+        "--temperature-limit",
+        "check",
+        "CELSIUS",
+        values.whole_number(30, 120),
+        "where a burn stops (default: where the card starts to slow itself down, else 95)",
+    ),
+    Flag("--stored", "check", "", values.boolean, "print the stored verdict and start no worker"),
+    Flag("--brief", "check", "", values.boolean, "print one line of at most 80 characters"),
     Flag("--json", "devices check", "", values.boolean, "print JSON"),
-    Flag("--path.sysfs", "serve devices check", "PATH", values.path, "where sysfs is mounted"),
+    Flag("--all", "rebaseline", "", values.boolean, "every device"),
+    Flag("--for", "pause", "DURATION", parse_duration, "how long the pause lasts"),
+    Flag(
+        "--state.dir",
+        _EVERYWHERE,
+        "PATH",
+        values.path,
+        f"where devices are remembered (default: $STATE_DIRECTORY, else {SYSTEM_DIRECTORY}"
+        " if it exists, else ~/.local/state/clexporter)",
+    ),
+    Flag("--path.sysfs", _EVERYWHERE, "PATH", values.path, "where sysfs is mounted"),
+    Flag("--path.procfs", _EVERYWHERE, "PATH", values.path, "where the host's procfs is mounted"),
+    Flag("--path.kmsg", _EVERYWHERE, "PATH", values.path, "the kernel's log, for Xid events"),
     Flag(
         "--log.level",
         _EVERYWHERE,

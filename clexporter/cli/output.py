@@ -5,6 +5,7 @@ import sys
 from collections.abc import Sequence
 
 from clexporter.drivers import INSTALL_ADVICE
+from clexporter.jobs import PAUSED
 from clexporter.model.host import Host
 
 
@@ -18,13 +19,21 @@ def print_table(rows: Sequence[Sequence[str]], indent: str = "") -> None:
         print((indent + "  ".join(map(str.ljust, row, widths))).rstrip())
 
 
-def explain_drivers(host: Host) -> None:
-    """Say on stderr why a driver gave no device, and how to mend that."""
+def note(text: str) -> None:
     sys.stdout.flush()
-    if not host.listings:
-        print(INSTALL_ADVICE, file=sys.stderr)
+    print(text, file=sys.stderr)
+
+
+def explain_host(host: Host) -> None:
+    """Say on stderr what stands in the way, and how to mend that."""
+    if host.state_problem:
+        note(f"clexporter: {host.state_problem}.")
+    if host.pause:
+        note(f"{PAUSED}. This is what was last stored.")
+    elif host.listed and not host.listings:
+        note(INSTALL_ADVICE)
     for listing in host.listings:
         if not listing.up:
-            print(
-                f"driver {listing.driver.name}: {listing.detail}. {listing.cure}", file=sys.stderr
-            )
+            note(f"driver {listing.driver.name}: {listing.detail}. {listing.cure}")
+    if host.sensor_problem:
+        note(f"the sensors do not answer: {host.sensor_problem}.")

@@ -2,12 +2,13 @@
 
 import argparse
 import difflib
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any, NoReturn
 
 from clexporter.cli import values
-from clexporter.cli.flags import COMMANDS, ENVIRONMENT_PREFIX, FLAGS, Flag
+from clexporter.cli.flags import COMMANDS, ENVIRONMENT_PREFIX, FLAGS, TAKE_DEVICES, Flag
 from clexporter.errors import UsageError
+from clexporter.model.plan import Level
 from clexporter.model.text import printable
 from clexporter.settings import Settings
 from clexporter.version import __version__
@@ -37,7 +38,23 @@ def parse(arguments: Sequence[str], environment: Mapping[str, str]) -> tuple[str
             chosen[flag.setting] = _read(flag, flag.name, text)
         elif _bare(environment.get(flag.variable, "")):
             chosen[flag.setting] = _read(flag, flag.variable, environment[flag.variable])
-    return command, Settings(**chosen)
+    if command in TAKE_DEVICES:
+        chosen["device"] = tuple(map(values.device_id, given.get("ids", ())))
+    settings = Settings(**chosen)
+    _refuse_contradictions(command, settings, given.keys())
+    return command, settings
+
+
+def _refuse_contradictions(command: str, settings: Settings, typed: Collection[str]) -> None:
+    if command in TAKE_DEVICES and bool(settings.device) == settings.all:
+        choice = "either a device's ID or --all" if command == "rebaseline" else "a device's ID"
+        raise UsageError(f"`{command}` needs {choice}. `clexporter devices` lists the IDs.")
+    if settings.level is not Level.BURN and ("duration" in typed or "temperature_limit" in typed):
+        raise UsageError("--duration and --temperature-limit are for a burn. Add --level burn.")
+    if settings.stored and "level" in typed:
+        raise UsageError("--stored runs no probe, so it has no --level. Leave one out.")
+    if settings.brief and settings.json:
+        raise UsageError("--brief and --json are two forms of output. Leave one out.")
 
 
 def _parser() -> _Parser:
@@ -56,6 +73,8 @@ def _parser() -> _Parser:
     _add_flags(parser, "serve")
     for command, purpose in COMMANDS.items():
         subparser = commands.add_parser(command, help=purpose, description=purpose, **options)
+        if command in TAKE_DEVICES:
+            subparser.add_argument("ids", nargs="*", metavar="ID", help="such as 0000:c1:00.0")
         _add_flags(subparser, command)
     return parser
 
@@ -100,7 +119,7 @@ def _refuse_unknown_flags(arguments: Sequence[str]) -> None:
 
 def _refuse_misspelt_variables(environment: Mapping[str, str]) -> None:
     """Only near misses: Kubernetes, for one, sets CLEXPORTER_PORT for a service of that name."""
-    known = [flag.setting.upper() for flag in FLAGS]
+    known = [flag.variable.removeprefix(ENVIRONMENT_PREFIX) for flag in FLAGS]
     for variable in environment:
         name = variable.upper().removeprefix(ENVIRONMENT_PREFIX)
         if name == variable.upper() or variable in (flag.variable for flag in FLAGS):

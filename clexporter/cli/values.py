@@ -1,9 +1,11 @@
 """Reads flags' values as people type them. Each ValueError gives the cause and the cure."""
 
 import ipaddress
+import os
 import re
 from collections.abc import Callable
 
+from clexporter.model.plan import Level
 from clexporter.settings import ListenAddress
 
 
@@ -40,10 +42,23 @@ def one_of(*choices: str, **synonyms: str) -> Callable[[str], str]:
     return parse
 
 
+def level(text: str) -> Level:
+    return Level(one_of(*Level)(text))
+
+
+def whole_number(least: int, most: int) -> Callable[[str], int]:
+    def parse(text: str) -> int:
+        if not re.fullmatch(r"[0-9]{1,9}", text) or not least <= int(text) <= most:
+            raise ValueError(f"it is not a whole number from {least} to {most}. Write one")
+        return int(text)
+
+    return parse
+
+
 def path(text: str) -> str:
     if not text or not text.isprintable():
         raise ValueError("it is empty or not printable. Give a path in UTF-8")
-    return text
+    return os.path.expanduser(text)  # noqa: PTH111 - Path raises for an unknown user
 
 
 def device_ids(text: str) -> tuple[str, ...]:

@@ -1,5 +1,6 @@
 """What a driver says about one device. `None` stands for a value that it did not report."""
 
+import re
 from dataclasses import dataclass
 from enum import StrEnum, auto
 
@@ -138,6 +139,11 @@ class Device:
     @property
     def model(self) -> str:
         return self.board_name or self.name
+
+    @property
+    def steady_model(self) -> str:
+        """Without the versions of the kernel and of LLVM, in which Mesa's names end."""
+        return re.sub(r" \(.*\bDRM .*\)$", "", self.model)
 
     @property
     def device_type(self) -> DeviceType | None:

@@ -1,12 +1,12 @@
 """What is remembered of one card. It follows the card from slot to slot."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum, auto
 
 from clexporter.model.moment import Moment
 from clexporter.model.plan import Level
 from clexporter.model.probe import Figures, Outcome, ProbeResult
-from clexporter.model.verdict import Faults
+from clexporter.model.verdict import Faults, Reason
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,6 +28,7 @@ class Point:
 class Baseline:
     """One test's normal figure on one card."""
 
+    level: float = 0.0
     samples: tuple[float, ...] = ()
     """The first clean readings, from which the level comes."""
     steps: tuple[float, ...] = ()
@@ -61,7 +62,7 @@ class Watch:
     """What the sensors' rules carry from one reading to the next."""
 
     throttled_in_a_row: int = 0
-    narrow_in_a_row: int = 0
+    narrow_width: int | None = None
     accepted_width: int | None = None
     uncorrected_errors: int = 0
     remap_failed: bool = False
@@ -82,7 +83,7 @@ class History:
     last_success: Record | None = None
     last_failure: Record | None = None
     figures: Figures = field(default_factory=dict)
-    """Those of the last good probe, until one fails or the device goes missing."""
+    """Those of the last good probe, until one fails."""
     recent: tuple[Point, ...] = ()
     diagnostics: dict[Level, Record] = field(default_factory=dict)
 
@@ -90,3 +91,10 @@ class History:
     """By the conditions under which they were learnt, the latest last; then by test."""
     capacity: Capacity = Capacity()
     watch: Watch = field(default_factory=Watch)
+
+    def with_fault(self, reason: Reason, sentence: str) -> "History":
+        """An empty sentence clears it."""
+        if self.faults.get(reason, "") == sentence:
+            return self
+        faults = {**self.faults, reason: sentence}
+        return replace(self, faults={why: what for why, what in faults.items() if what})

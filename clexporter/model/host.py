@@ -1,6 +1,6 @@
 """The snapshot: all that is known of this host at one moment."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum, auto
 
 from clexporter.model.device import Device
@@ -81,13 +81,15 @@ class Host:
     """Every driver has been asked at least once, or a pause forbids asking."""
     booting: bool = False
     """The host is so young that a driver may be yet to come up."""
+    hides_cards: bool = False
+    """This process's environment may keep some cards from it."""
 
     hidden: tuple[Card, ...] = ()
     """Remembered, but kept from this process on purpose, so neither present nor missing."""
     retired: tuple[Card, ...] = ()
     """Replaced in their slots. One that comes back gets its history back."""
-    dismissed: frozenset[str] = frozenset()
-    """Forgotten cards that are still on the PCI bus."""
+    forgotten: dict[str, Moment] = field(default_factory=dict)
+    """Kept while an older listing, or the PCI bus, could bring the card back."""
     pause: Pause | None = None
     stale_after_seconds: float = 3600
 
@@ -114,6 +116,9 @@ class Host:
         """It is too early to count the cards."""
         awaited = any(card.presence is Presence.AWAITED for card in self.cards)
         return not self.listed or awaited or (self.booting and not self.present_count)
+
+    def with_card(self, card: Card) -> "Host":
+        return replace(self, cards=tuple(card if c.id == card.id else c for c in self.cards))
 
     def driver_at_fault(self, listing: Listing) -> bool:
         """A driver without a device is normal where its vendor has no card."""

@@ -15,3 +15,7 @@ class Moment:
         if self.boot and self.boot == earlier.boot:
             return max(self.uptime - earlier.uptime, 0)
         return max(self.wall - earlier.wall, self.uptime)  # a reboot lies between the two
+
+    def is_after(self, other: "Moment") -> bool:
+        """Call it on a moment of this boot, which follows all of any other."""
+        return self.boot != other.boot or self.uptime > other.uptime

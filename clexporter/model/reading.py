@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from enum import StrEnum, auto
 
-from clexporter.model.device import PciAddress
+from clexporter.model.device import Device, PciAddress
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,6 +21,13 @@ class BusDevice:
     vendor_id: int
     device_id: int
     kernel_driver: str = ""
+    virtual: bool = False
+    """An SR-IOV slice of another function."""
+
+    @property
+    def passed_through(self) -> bool:
+        """It is set aside for a virtual machine."""
+        return "vfio" in self.kernel_driver or self.kernel_driver in ("pci-stub", "pciback")
 
 
 class Clock(StrEnum):
@@ -103,3 +110,7 @@ class Reading:
     remap_failed: bool | None = None
     xids: tuple[Xid, ...] | None = None
     """The latest in the kernel's log, oldest first."""
+
+    def is_of(self, device: Device) -> bool:
+        """False if the slot's card was swapped between the reading and the listing."""
+        return self.mig or not (self.uuid and device.uuid) or self.uuid == device.uuid

@@ -76,7 +76,7 @@ RULES = {
     ),
     Reason.PCIE_LINK: Rule(
         State.DEGRADED,
-        "two readings in a row of an active link that is narrower than card and slot allow",
+        "a link at its top speed, or under load, that is narrower than card and slot allow",
         "a reading at full width, or `rebaseline`",
     ),
     Reason.THROTTLED: Rule(

@@ -11,6 +11,8 @@ from numpy.typing import NDArray
 
 from clexporter.probes.session import Session
 from clexporter.probes.timing import Sample, repeat
+from clexporter.probes.units import TracedKernel
+from clexporter.probes.verify import WrongResult, expect_equal
 
 MULTIPLY_ADDS_PER_ROUND = 64
 """In each lane of each chain. Both kernels' loops are unrolled to this."""
@@ -32,7 +34,8 @@ class Chains:
         width = max(width if width in (2, 4, 8, 16) else 1, packed)
         # A GPU spends a register on each lane, a CPU on each vector.
         chains = _CHAINS if cpu else max(_CHAINS * packed // width, 1)
-        self._kernel = session.kernel(
+        self._traced = TracedKernel.build(
+            session,
             f"{name}.cl",
             name,
             SCALAR=scalar,
@@ -41,36 +44,47 @@ class Chains:
             BITS=8 * size,
             MULTIPLY_ADDS_PER_ROUND=MULTIPLY_ADDS_PER_ROUND,
         )
-        self._group_size = session.group_size(self._kernel)
+        self._group_size = session.group_size(self._traced.kernel)
         self._items = session.work_items(
             _CPU_ITEMS_PER_UNIT if cpu else _GPU_ITEMS_PER_UNIT,
             self._group_size,
             most=session.memory_budget // (2 * chains * width * size),
         )
-        self._launch_seconds = _CPU_LAUNCH_SECONDS if cpu else _GPU_LAUNCH_SECONDS
+        self.launch_seconds = _CPU_LAUNCH_SECONDS if cpu else _GPU_LAUNCH_SECONDS
         self.lanes = self._items * chains * width
+        self._width = width
         self.rounds_done = 0
 
     def advance(self, state: NDArray[Any], *constants: np.generic) -> float:
         """Advance `state`, of shape (2, lanes), in place. Returns operations per second."""
         session = self._session
-        with session.buffer(state.nbytes) as buffer:
+        groups = self._items // self._group_size
+        with session.buffer(state.nbytes) as buffer, self._traced.tracing(groups):
 
             def launch(rounds: int) -> Sample:
                 span = np.uint32(self.rounds_done), np.uint32(self.rounds_done + rounds)
                 self.rounds_done += rounds
-                return session.launch(
-                    self._kernel, self._items, self._group_size, buffer, *span, *constants
-                )
+                return self._traced.launch(self._items, self._group_size, buffer, *span, *constants)
 
             session.upload(state, buffer)
             # Drivers finish compiling at the first launch. It also makes the total of rounds odd,
             # so that no recurrence can end where it began.
             launch(1)
             rounds = 2 * session.stopwatch.calibrate(
-                lambda pairs: launch(2 * pairs), self._launch_seconds, _MAX_ROUNDS // 2
+                lambda pairs: launch(2 * pairs), self.launch_seconds, _MAX_ROUNDS // 2
             )
             samples = repeat(lambda: launch(rounds))
             session.download(state, buffer)
         operations = 2 * MULTIPLY_ADDS_PER_ROUND * rounds * self.lanes
         return operations / session.stopwatch.seconds(samples)
+
+    def verify(self, state: NDArray[Any], expected: NDArray[Any]) -> None:
+        try:
+            expect_equal(state, expected, "values")
+        except WrongResult as error:
+            wrong = state.view(np.uint8) != expected.view(np.uint8)
+            group_bytes = self._group_size * self._width * state.itemsize
+            by_group = wrong.reshape(-1, self._items // self._group_size, group_bytes)
+            where = self._traced.culprits(np.flatnonzero(by_group.any(axis=(0, 2))))
+            raise WrongResult(f"{where}, {error}") from None
+        self._traced.report()

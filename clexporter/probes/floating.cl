@@ -5,6 +5,8 @@
 // carried to the end. The last step of a round misses zero by u: that counts the rounds. The
 // direction of the count turns before the sum could leave its range.
 
+#include "units.cl"
+
 #if BITS == 64
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
 #define ARGUMENT double
@@ -21,8 +23,9 @@
 // Even the -1 is an argument, so that the compiler can simplify nothing.
 kernel void floating(global VECTOR *state, uint first_round, uint end_round, uint turn_bit,
                      ARGUMENT p, ARGUMENT q, ARGUMENT r, ARGUMENT r_up, ARGUMENT r_down,
-                     ARGUMENT minus_one, ARGUMENT mirror)
+                     ARGUMENT minus_one, ARGUMENT mirror, global uint *trace)
 {
+    trace_start(trace);
     const uint items = get_global_size(0);
     global VECTOR *sums = state + get_global_id(0);
     global VECTOR *factors = sums + CHAINS * items;
@@ -54,4 +57,5 @@ kernel void floating(global VECTOR *state, uint first_round, uint end_round, uin
         sums[c * items] = sum[c];
         factors[c * items] = u[c];
     }
+    trace_end(trace);
 }

@@ -7,7 +7,6 @@ import numpy as np
 from clexporter.model.probe import Figures
 from clexporter.probes.chains import Chains
 from clexporter.probes.session import Session
-from clexporter.probes.verify import expect_equal
 
 
 def fp32(session: Session) -> Figures:
@@ -25,10 +24,21 @@ def fp16(session: Session) -> Figures:
     return {"fp16": _measure(session, "half", np.float16, width)}
 
 
+def sustain(session: Session, launch_seconds: float) -> float:
+    """fp32 in launches so long that the device is hardly ever idle."""
+    width = session.device.preferred_vector_widths.float
+    return _measure(session, "float", np.float32, width, launch_seconds)
+
+
 def _measure(
-    session: Session, scalar: str, dtype: type[np.floating[Any]], width: int | None
+    session: Session,
+    scalar: str,
+    dtype: type[np.floating[Any]],
+    width: int | None,
+    launch_seconds: float | None = None,
 ) -> float:
     chains = Chains(session, "floating", scalar, dtype, width)
+    chains.launch_seconds = launch_seconds or chains.launch_seconds
     random = session.random
 
     # From 4 to 8 quarters, consecutive numbers of this type are exactly 1 apart. A sum starts in
@@ -49,5 +59,5 @@ def _measure(
     rate = chains.advance(state, np.uint32(turn_bit), *constants)
 
     count = turn_bit - abs(turn_bit - chains.rounds_done % (2 * turn_bit))
-    expect_equal(state, np.array([sums + count * (mirror - factors), factors], dtype), "values")
+    chains.verify(state, np.array([sums + count * (mirror - factors), factors], dtype))
     return rate

@@ -1,10 +1,14 @@
 // Multiply-adds modulo 2^32. A step can be undone, so two different states never become one and
 // a wrong bit is carried to the end.
 
+#include "units.cl"
+
 #define STEPS (MULTIPLY_ADDS_PER_ROUND / 2)
 
-kernel void integer(global VECTOR *state, uint first_round, uint end_round, uint a, uint b)
+kernel void integer(global VECTOR *state, uint first_round, uint end_round, uint a, uint b,
+                    global uint *trace)
 {
+    trace_start(trace);
     const uint items = get_global_size(0);
     global VECTOR *xs = state + get_global_id(0);
     global VECTOR *ys = xs + CHAINS * items;
@@ -33,4 +37,5 @@ kernel void integer(global VECTOR *state, uint first_round, uint end_round, uint
         xs[c * items] = x[c];
         ys[c * items] = y[c];
     }
+    trace_end(trace);
 }

@@ -5,7 +5,6 @@ import numpy as np
 from clexporter.model.probe import Figures
 from clexporter.probes.chains import MULTIPLY_ADDS_PER_ROUND, Chains
 from clexporter.probes.session import Session
-from clexporter.probes.verify import expect_equal
 
 
 def run(session: Session) -> Figures:
@@ -19,5 +18,5 @@ def run(session: Session) -> Figures:
 
     step = np.array([[1, 0], [b, 1]], np.uint32) @ np.array([[1, a], [0, 1]], np.uint32)
     power = np.linalg.matrix_power(step, chains.rounds_done * MULTIPLY_ADDS_PER_ROUND // 2)
-    expect_equal(state, power[:, :1] * start[0] + power[:, 1:] * start[1], "values")
+    chains.verify(state, power[:, :1] * start[0] + power[:, 1:] * start[1])
     return {"int32": rate}

@@ -1,5 +1,6 @@
 """An open device: what every test builds, allocates and launches through."""
 
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from importlib import resources
@@ -53,7 +54,7 @@ class Session:
 
     def kernel(self, file: str, name: str, **macros: object) -> cl.Kernel:
         definitions = "".join(f"#define {macro} {value}\n" for macro, value in macros.items())
-        source = definitions + resources.files(__package__).joinpath(file).read_text("utf-8")
+        source = definitions + _source(file)
         if source not in self._programs:
             self._programs[source] = self._build(source)
         kernel = cl.Kernel(self._programs[source], name)
@@ -138,6 +139,12 @@ class Session:
                 return self._build(source)
             raise BuildFailed(f"the driver cannot build the kernel: {log or error}") from error
         return program
+
+
+def _source(file: str) -> str:
+    """With its includes pasted in, since drivers differ in how they are told where to look."""
+    text = resources.files(__package__).joinpath(file).read_text("utf-8")
+    return re.sub(r'^#include "(.+)"$', lambda match: _source(match[1]), text, flags=re.MULTILINE)
 
 
 class BuildFailed(Exception):

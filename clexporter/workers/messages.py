@@ -2,9 +2,12 @@
 
 import msgspec
 
-from clexporter.model.device import Device
+from clexporter.model.device import Device, PciAddress
 from clexporter.model.driver import Driver, Listing
+from clexporter.model.findings import Burn
+from clexporter.model.plan import Plan
 from clexporter.model.probe import ProbeResult
+from clexporter.model.reading import Paths, Reading
 
 
 class Message(msgspec.Struct, frozen=True, tag=True):
@@ -18,14 +21,22 @@ class ListDevices(Message, frozen=True):
 
 class Probe(Message, frozen=True):
     driver: Driver
-    sysfs: str
+    paths: Paths
     device: Device
+    plan: Plan
+
+
+class ReadSensors(Message, frozen=True):
+    cards: tuple[tuple[PciAddress, int | None], ...]
+    """Each with its vendor's ID."""
+    paths: Paths
 
 
 class Stage(Message, frozen=True):
-    """What the worker is about to do. Every other reply is its last."""
+    """What the worker is about to do, or how far it has got. Every other reply is its last."""
 
     name: str
+    burn: Burn | None = None
 
 
 class Listed(Message, frozen=True):
@@ -34,6 +45,12 @@ class Listed(Message, frozen=True):
 
 class Probed(Message, frozen=True):
     result: ProbeResult
+    reading: Reading | None = None
+    """Taken as the probe ended, before the card could come to rest."""
+
+
+class Sensed(Message, frozen=True):
+    readings: tuple[Reading, ...]
 
 
 class Raised(Message, frozen=True):
@@ -42,8 +59,8 @@ class Raised(Message, frozen=True):
     error: str
 
 
-Request = ListDevices | Probe
-Reply = Stage | Listed | Probed | Raised
+Request = ListDevices | Probe | ReadSensors
+Reply = Stage | Listed | Probed | Sensed | Raised
 
 decode_request = msgspec.json.Decoder[Request](Request).decode
 decode_reply = msgspec.json.Decoder[Reply](Reply).decode

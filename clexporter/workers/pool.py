@@ -1,23 +1,14 @@
 """Runs workers: at most one a subject, each with a deadline, and none after `close`."""
 
-import os
 import threading
 import time
-from collections.abc import Mapping
 
 from clexporter.model.probe import Outcome
 from clexporter.workers.messages import Reply, Request
-from clexporter.workers.process import Failure, Worker
+from clexporter.workers.process import Failure, Interrupted, Terms, Worker
 
 _EXIT_PATIENCE_SECONDS = 1.0
-_QUIET_LIBRARIES = {
-    "OPENBLAS_NUM_THREADS": "1",  # or importing numpy spins a thread on every core
-    "PYOPENCL_NO_CACHE": "1",  # its lock files outlive a killed worker; drivers cache for us
-}
-
-
-class Closed(Exception):
-    """The program is ending, so whatever became of a worker says nothing about its subject."""
+_CLOSED = "the program is ending"
 
 
 class WorkerPool:
@@ -26,31 +17,29 @@ class WorkerPool:
         self._workers: dict[str, Worker] = {}
         self._closed = False
 
-    def run(
-        self, subject: str, request: Request, timeout: float, environment: Mapping[str, str]
-    ) -> Reply | Failure:
+    def run(self, subject: str, request: Request, terms: Terms) -> Reply | Failure:
         """Blocks until the worker has answered and gone. It dies with the calling thread.
 
         Raises OSError if the host cannot start a process.
         """
         with self._lock:
             if self._closed:
-                raise Closed
+                raise Interrupted(_CLOSED)
             earlier = self._workers.get(subject)
             if earlier and not earlier.is_gone():
                 return Failure(
                     Outcome.TIMEOUT,
                     f"the last worker (process {earlier.pid}) is still blocked in the driver",
                 )
-            worker = Worker(request, {**os.environ, **_QUIET_LIBRARIES, **environment})
+            worker = Worker(request, terms)
             self._workers[subject] = worker
         try:
-            answer = worker.answer(timeout)
+            answer = worker.answer()
         finally:
             worker.kill()  # also after an answer: drivers hang in their clean-up too
             worker.is_gone(_EXIT_PATIENCE_SECONDS)
         if self._closed:
-            raise Closed
+            raise Interrupted(_CLOSED)
         return answer
 
     def close(self) -> None:

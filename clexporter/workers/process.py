@@ -8,7 +8,7 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 import msgspec
@@ -20,6 +20,10 @@ from clexporter.workers.messages import Raised, Reply, Request, Stage, decode_re
 _OUTPUT_TAIL_BYTES = 600
 _MAX_REPLY_BYTES = 16 << 20
 _POLL_SECONDS = 0.1
+_QUIET_LIBRARIES = {
+    "OPENBLAS_NUM_THREADS": "1",  # or importing numpy spins a thread on every core
+    "PYOPENCL_NO_CACHE": "1",  # its lock files outlive a killed worker; drivers cache for us
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,22 +39,40 @@ class Failure:
         return f"{self.detail}; it last printed: {self.output}" if self.output else self.detail
 
 
+class Interrupted(Exception):
+    """The worker was stopped on purpose, so what became of it says nothing about its subject."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Terms:
+    timeout: float
+    timeout_per_stage: bool = False
+    environment: Mapping[str, str]
+    locks: int
+    """A descriptor that the worker inherits, so that its locks last as long as it does."""
+    interruption: Callable[[], str]
+    """Asked often. Gives the reason to stop, if there is one."""
+    on_stage: Callable[[Stage], None] = lambda stage: None
+
+
 class Worker:
-    def __init__(self, request: Request, environment: Mapping[str, str]) -> None:
+    def __init__(self, request: Request, terms: Terms) -> None:
         # Replies have a pipe of their own, because drivers print to stdout. The request is a file,
         # so that handing it over cannot block.
         self._replies, reply_end = os.pipe()
+        numbers = map(str, (reply_end, os.getpid(), terms.locks))
+        environment = {**os.environ, **_QUIET_LIBRARIES, **terms.environment}
         try:
             with os.fdopen(os.memfd_create("request"), "w+b") as request_file:
                 request_file.write(encode(request))
                 request_file.seek(0)
                 self._process = subprocess.Popen(
-                    [sys.executable, "-Pm", "clexporter.worker", str(reply_end), str(os.getpid())],
+                    [sys.executable, "-Pm", "clexporter.worker", *numbers],
                     stdin=request_file,
                     stdout=subprocess.PIPE,
                     stderr=subprocess.STDOUT,
                     bufsize=0,
-                    pass_fds=[reply_end],
+                    pass_fds=[reply_end, terms.locks],
                     env={**environment, "PYTHONPATH": os.pathsep.join(sys.path)},
                     start_new_session=True,  # so that a driver's own children can be ended too
                 )
@@ -59,6 +81,8 @@ class Worker:
             raise
         finally:
             os.close(reply_end)
+        self._terms = terms
+        self._deadline = time.monotonic() + terms.timeout
         self._reaping = threading.Lock()
         self._killed = False
         self._stage = "start-up"
@@ -69,14 +93,14 @@ class Worker:
     def pid(self) -> int:
         return self._process.pid
 
-    def answer(self, timeout: float) -> Reply | Failure:
+    def answer(self) -> Reply | Failure:
         """Wait for the last reply. Call once."""
         assert self._process.stdout
         with self._process.stdout as output, selectors.DefaultSelector() as selector:
             selector.register(output, selectors.EVENT_READ)
             selector.register(self._replies, selectors.EVENT_READ)
             try:
-                return self._listen(selector, timeout)
+                return self._listen(selector)
             finally:
                 os.close(self._replies)
 
@@ -97,9 +121,8 @@ class Worker:
                 return False
             time.sleep(0.005)
 
-    def _listen(self, selector: selectors.BaseSelector, timeout: float) -> Reply | Failure:
-        deadline = time.monotonic() + timeout
-        while not self._killed and (left := deadline - time.monotonic()) > 0:
+    def _listen(self, selector: selectors.BaseSelector) -> Reply | Failure:
+        while not self._killed and (left := self._deadline - time.monotonic()) > 0:
             # Looked at before reading, so that its last words are read. The pipes do not tell:
             # a driver's child may keep them open.
             ending = self._ending()
@@ -115,7 +138,9 @@ class Worker:
                     return answer
             if ending and not ready:
                 return self._failure(Outcome.CRASH, ending)
-        return self._failure(Outcome.TIMEOUT, f"no answer within {timeout:g}s")
+            if reason := self._terms.interruption():
+                raise Interrupted(reason)
+        return self._failure(Outcome.TIMEOUT, f"no answer within {self._terms.timeout:g}s")
 
     def _take(self, data: bytes) -> Reply | Failure | None:
         *lines, self._unread = (self._unread + data).split(b"\n")
@@ -131,6 +156,9 @@ class Worker:
             if not isinstance(reply, Stage):
                 return reply
             self._stage = reply.name
+            self._terms.on_stage(reply)
+            if self._terms.timeout_per_stage:
+                self._deadline = time.monotonic() + self._terms.timeout
         return None
 
     def _ending(self) -> str:

@@ -1,0 +1,17 @@
+"""`clexporter clear`."""
+
+from clexporter.cli.stored import commit, named_cards, open_state
+from clexporter.health import orders
+from clexporter.settings import Settings
+
+
+def run(settings: Settings) -> int:
+    keeper = open_state(settings)
+    cards = named_cards([*keeper.host.cards, *keeper.host.hidden], settings.device)
+    commit(keeper, lambda host: orders.apply(host, {card.id for card in cards}, orders.clear))
+    for card in cards:
+        cleared = [reason for reason in card.history.faults if reason in orders.CLEARABLE]
+        print(f"{card.id}: cleared {', '.join(cleared) or 'nothing; it has no fault that stays'}.")
+        if others := [reason for reason in card.verdict.faults if reason not in cleared]:
+            print(f"{card.id}: {', '.join(others)} will go when the cause does.")
+    return 0

@@ -1,0 +1,55 @@
+"""A probe's findings as rows of a table."""
+
+from collections.abc import Iterator
+
+from clexporter.model.device import Device
+from clexporter.model.findings import Burn, Sweep, Units
+from clexporter.model.plan import Level
+from clexporter.model.probe import ProbeResult
+from clexporter.model.quantity import format_bytes, format_figure
+
+Row = tuple[str, str]
+
+_SHOWN_RATES = 6
+
+
+def describe_findings(result: ProbeResult, device: Device) -> list[Row]:
+    findings, rows = result.findings, list[Row]()
+    if findings.units:
+        rows.append(_units(findings.units, device))
+    if findings.sweep:
+        rows += _sweep(findings.sweep)
+    if findings.burn:
+        rows += _burn(findings.burn)
+    if findings.passed and result.level is Level.DEEP:
+        rows.append(("passed", ", ".join(findings.passed)))
+    return rows + [("left out", what) for what in findings.left_out]
+
+
+def _units(units: Units, device: Device) -> Row:
+    slow = f"; slow: {', '.join(map(str, units.slow))}" if units.slow else ""
+    return "compute units", f"{units.covered} of {device.compute_units} covered{slow}"
+
+
+def _sweep(sweep: Sweep) -> Iterator[Row]:
+    sizes = f"{format_bytes(sweep.swept_bytes)} of {format_bytes(sweep.free_bytes)} free"
+    yield "memory sweep", f"{sizes}, {sweep.bad_words} bad words"
+    for word in sweep.first_bad_words:
+        bits = ",".join(str(bit) for bit in range(64) if (word.expected ^ word.found) >> bit & 1)
+        yield "", f"at {word.offset:#x}: {word.found:#010x} for {word.expected:#010x} (bits {bits})"
+
+
+def _burn(burn: Burn) -> Iterator[Row]:
+    last = len(burn.rates) - 1
+    picks = sorted({round(last * step / (_SHOWN_RATES - 1)) for step in range(_SHOWN_RATES)})
+    yield "burn", f"{burn.seconds:.0f} s of {burn.test}, sag {burn.sag_ratio:.1%}"
+    yield "over time", ", ".join(format_figure(burn.test, burn.rates[index]) for index in picks)
+    if burn.mean_power_watts is not None:
+        limit = f" of {burn.power_limit_watts:.0f}" if burn.power_limit_watts else ""
+        yield "mean power", f"{burn.mean_power_watts:.0f}{limit} W"
+    if burn.peak_temperature_celsius is None:
+        yield "temperature", "no sensor, so no limit was enforced"
+    else:
+        peak, most = burn.peak_temperature_celsius, burn.temperature_limit_celsius
+        yield "temperature", f"peak {peak:.0f} °C, limit {most:.0f} °C"
+        yield "throttled by", ", ".join(sorted(burn.throttles)).replace("_", " ") or "nothing"

@@ -1,0 +1,30 @@
+"""`clexporter pause`."""
+
+import time
+from dataclasses import replace
+
+from clexporter.cli.output import note
+from clexporter.cli.stored import commit, open_state
+from clexporter.model.duration import format_duration
+from clexporter.model.host import Pause
+from clexporter.settings import Settings
+from clexporter.state.locks import WORKERS
+
+_PATIENCE_SECONDS = 30
+
+
+def run(settings: Settings) -> int:
+    keeper = open_state(settings)
+    commit(keeper, lambda host: replace(host, pause=Pause(keeper.now(), settings.pause_for)))
+    deadline = time.monotonic() + _PATIENCE_SECONDS
+    with keeper.locks.keyring() as keyring:
+        while keyring.others_hold(WORKERS):
+            if time.monotonic() > deadline:
+                note(
+                    "clexporter: paused, but a worker is blocked in the driver and cannot be ended."
+                    " Look for a stuck card in the kernel log (dmesg); it may take a reboot."
+                )
+                return 1
+            time.sleep(0.02)
+    print(f"Paused for {format_duration(settings.pause_for)}. No worker is left.")
+    return 0

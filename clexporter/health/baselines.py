@@ -1,0 +1,84 @@
+"""Learns one test's normal figure and noise on one card, and judges each reading by them."""
+
+import math
+import statistics
+from dataclasses import replace
+
+from clexporter.model.history import Baseline
+
+LEAST_SAMPLES = 5
+LEARNING_SAMPLES = 32
+CONFIRMING_PROBES = 3
+LEAST_THRESHOLD = 0.05
+LEAST_TRANSFER_THRESHOLD = 0.2  # transfers share the host's memory and switches with other cards
+
+_ERRATIC_PROBES = 6
+_NOISE_STEPS = 48
+_RELEARN_PROBES = 48
+# Three quarters of the steps between normal readings are under this many standard deviations.
+_UPPER_QUARTILE_STEP = 1.627
+
+
+def is_judged(test: str) -> bool:
+    return test != "launch_latency"  # it follows the host's load more than the card's health
+
+
+def is_ready(baseline: Baseline) -> bool:
+    return len(baseline.samples) >= LEAST_SAMPLES
+
+
+def is_suspect(baseline: Baseline) -> bool:
+    return bool(baseline.low) and not baseline.slow
+
+
+def threshold(baseline: Baseline, test: str) -> float:
+    """The share of the level that a reading may lose."""
+    least = LEAST_TRANSFER_THRESHOLD if "_to_" in test else LEAST_THRESHOLD
+    deviations = 4 + 40 / len(baseline.samples)  # few samples may understate the noise
+    return max(least, 1 - math.exp(-deviations * _noise(baseline)))
+
+
+def observe(baseline: Baseline, test: str, figure: float) -> Baseline:
+    judged = _judged(baseline, test, figure) if is_ready(baseline) else baseline
+    if judged.high_in_a_row >= _RELEARN_PROBES:
+        judged = Baseline(steps=judged.steps)  # it was mended, or a driver made it faster
+    if baseline.last:
+        step = round(abs(math.log(figure / baseline.last)), 5)
+        judged = replace(judged, steps=(*judged.steps, step)[-_NOISE_STEPS:])
+    judged = replace(judged, last=figure)
+    learning = len(judged.samples) < LEARNING_SAMPLES and not judged.low and not judged.slow
+    return _learnt(judged, figure) if learning else judged
+
+
+def _noise(baseline: Baseline) -> float:
+    """From steps, not from distances to the level, so that a drift or a drop is not noise."""
+    steps = sorted(baseline.steps) or [0.0]
+    return steps[3 * len(steps) // 4] / _UPPER_QUARTILE_STEP
+
+
+def _learnt(baseline: Baseline, figure: float) -> Baseline:
+    samples = (*baseline.samples, figure)
+    # A card that is seldom idle learns for months, and must not learn its own ageing.
+    floor = statistics.median(samples[:LEAST_SAMPLES]) * (1 - 2 * _noise(baseline))
+    return replace(baseline, samples=samples, level=max(statistics.median(samples), floor))
+
+
+def _judged(baseline: Baseline, test: str, figure: float) -> Baseline:
+    margin = baseline.level * threshold(baseline, test)
+    loss = baseline.level - figure
+    if loss > margin:
+        low = (*baseline.low, figure)[-_ERRATIC_PROBES:]
+        latest = low[-CONFIRMING_PROBES:]
+        # Three freak readings in a row do happen in a fleet's year, but they seldom agree.
+        agreed = len(latest) == CONFIRMING_PROBES and max(latest) - min(latest) <= margin
+        slow = baseline.slow or agreed or len(low) == _ERRATIC_PROBES
+        return replace(baseline, low=low, slow=slow, normal_in_a_row=0, high_in_a_row=0)
+
+    normal = min(baseline.normal_in_a_row + 1, CONFIRMING_PROBES)
+    return replace(
+        baseline,
+        low=(),
+        slow=baseline.slow and loss > margin / 2 and normal < CONFIRMING_PROBES,
+        normal_in_a_row=normal,
+        high_in_a_row=baseline.high_in_a_row + 1 if -loss > margin else 0,
+    )

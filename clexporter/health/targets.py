@@ -1,0 +1,10 @@
+"""Which devices are probed unless others are named."""
+
+from clexporter.model.host import Card, Host, Presence
+
+
+def benchmark_targets(host: Host) -> list[Card]:
+    """A CPU is left to the jobs on a host that has, or had, anything better."""
+    known = (card for card in (*host.cards, *host.hidden) if card.presence is not Presence.UNLISTED)
+    only_cpus = all(card.device.is_cpu for card in known)
+    return [card for card in host.cards if only_cpus or not card.device.is_cpu]

@@ -1,0 +1,55 @@
+"""GPUs that only the PCI bus knows of."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from clexporter.model.device import AMD, INTEL, NVIDIA, Device, DeviceType
+from clexporter.model.host import Card, Presence
+from clexporter.model.reading import BusDevice
+from clexporter.model.survey import Survey
+
+_VENDORS = {NVIDIA: "NVIDIA", AMD: "AMD", INTEL: "Intel"}
+_CONSOLE_CHIPS = {(AMD, 0x515E), (AMD, 0x4752)}  # the ES1000 and Rage XL of old servers
+
+
+def from_bus(found: BusDevice, model: str = "") -> Device:
+    vendor = _VENDORS.get(found.vendor_id, "")
+    return Device(
+        id=str(found.address),
+        name=model or f"{vendor or 'PCI'} device {found.vendor_id:04x}:{found.device_id:04x}",
+        vendor=vendor,
+        vendor_id=found.vendor_id,
+        types=frozenset({DeviceType.GPU}),
+        pci_address=found.address,
+    )
+
+
+def unlisted_cards(survey: Survey, known: Sequence[Card]) -> list[Card]:
+    addresses = {card.device.pci_address for card in known}
+    gpus = [card for card in known if not card.device.is_cpu]
+    listed_vendors = {card.device.vendor_id for card in gpus if card.present}
+    # Some drivers tell no address, so their cards can only be counted off.
+    unaddressed = Counter(card.device.vendor_id for card in gpus if not card.device.pci_address)
+    cards = []
+    for address, found in sorted(survey.bus.items()):
+        if address in addresses or found.passed_through or found.virtual:
+            continue
+        if unaddressed[found.vendor_id] > 0:
+            unaddressed[found.vendor_id] -= 1
+            continue
+        vendor_is_up = found.vendor_id in listed_vendors
+        excused = survey.hiding.get(found.vendor_id) or (survey.booting and not vendor_is_up)
+        if not excused and _is_for_computing(found, vendor_is_up):
+            reading = survey.reading(address)
+            device = from_bus(found, reading.model if reading else "")
+            cards.append(Card(device, Presence.UNLISTED))
+    return cards
+
+
+def _is_for_computing(found: BusDevice, vendor_is_up: bool) -> bool:
+    """A BMC's VGA chip is not, nor the graphics or NPU inside an Intel processor."""
+    if (found.vendor_id, found.device_id) in _CONSOLE_CHIPS:
+        return False
+    if found.vendor_id == INTEL and (found.address.domain, found.address.bus) == (0, 0):
+        return False
+    return found.vendor_id in _VENDORS or vendor_is_up

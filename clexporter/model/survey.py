@@ -1,0 +1,27 @@
+"""The latest evidence of which cards a host has."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from clexporter.model.device import PciAddress
+from clexporter.model.driver import Listing
+from clexporter.model.moment import Moment
+from clexporter.model.reading import BusDevice, Reading
+
+
+@dataclass(frozen=True, slots=True)
+class Survey:
+    started: Moment
+    """No listing in it is older."""
+    listings: tuple[Listing, ...] = ()
+    bus: Mapping[PciAddress, BusDevice] = field(default_factory=dict)
+    readings: Mapping[PciAddress, Reading] = field(default_factory=dict)
+    hiding: Mapping[int, str] = field(default_factory=dict)
+    """By PCI vendor ID, the variables that hide some of its cards from this process."""
+    booting: bool = False
+
+    def listing(self, driver_name: str) -> Listing | None:
+        return next((each for each in self.listings if each.driver.name == driver_name), None)
+
+    def reading(self, address: PciAddress | None) -> Reading | None:
+        return self.readings.get(address) if address else None

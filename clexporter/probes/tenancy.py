@@ -1,0 +1,100 @@
+"""Looks out for the job on the card, before a probe and all through it."""
+
+import contextlib
+import os
+import threading
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from clexporter.model.device import Device
+from clexporter.model.plan import Plan
+from clexporter.model.reading import Paths, Reading
+from clexporter.sensors.lookout import Lookout
+
+_LOOK_SECONDS = 0.05
+_AFTERGLOW_SECONDS = 1.2  # utilisation still shows a probe, or a job, that has just ended
+_LEAST_CONTENDED_LATENCY = 0.001
+_FIRST_CONTENDED_LATENCY = 0.0015
+_LATENCY_RISE = 10
+_CPU_SHARE_OF_OTHERS = 0.15
+
+
+class Busy(Exception):
+    pass
+
+
+class Tenancy:
+    def __init__(self, device: Device, plan: Plan, paths: Paths) -> None:
+        self._device, self._plan, self._paths = device, plan, paths
+        address = device.pci_address
+        self._lookout = Lookout(address, device.vendor_id, paths) if address else None
+        self._shared = False
+        self._cpu_at_start = _cpu_seconds(paths.procfs)
+
+    def read(self) -> Reading | None:
+        return self._lookout.read() if self._lookout else None
+
+    def before_opening(self) -> None:
+        """Raises Busy, as do the other looks, unless the plan is to share."""
+        deadline = time.monotonic() + (0 if self._plan.share else _AFTERGLOW_SECONDS)
+        while (reading := self.read()) and reading.busy and time.monotonic() < deadline:
+            time.sleep(_LOOK_SECONDS)
+        if reading and reading.exclusive and (reading.busy or not self._plan.open_exclusive):
+            raise Busy("the card is in exclusive mode" + " and taken" * bool(reading.busy))
+        if reading and reading.busy:
+            self._meet("a job is on the card")
+
+    def keep_watch(self, give_way: Callable[[Busy], None]) -> None:
+        """From a thread, so that a long test does not keep a job waiting."""
+
+        def watch() -> None:
+            try:
+                while not self._shared and self.look() is not None:
+                    time.sleep(_LOOK_SECONDS)
+            except Busy as busy:
+                give_way(busy)
+
+        threading.Thread(target=watch, daemon=True).start()
+
+    def look(self) -> bool | None:
+        arrived = self._lookout.job_arrived() if self._lookout else None
+        if arrived:
+            self._meet("a job arrived, so the probe gave way")
+        return arrived
+
+    def between_tests(self, round_trip: Callable[[], float]) -> None:
+        if self._device.is_cpu or self._shared or self.look() is not None:
+            return
+        usual = self._plan.usual_latency_seconds
+        limit = max(_LATENCY_RISE * usual, _LEAST_CONTENDED_LATENCY) if usual else 0
+        if (seconds := round_trip()) > (limit or _FIRST_CONTENDED_LATENCY):
+            self._meet(f"a launch waits {seconds * 1e3:.1f} ms, so something else uses the card")
+
+    @property
+    def contended(self) -> bool:
+        if not self._device.is_cpu:
+            return self._shared
+        passed, others = (b - a for a, b in zip(self._cpu_at_start, self._cpu_now(), strict=True))
+        return others > _CPU_SHARE_OF_OTHERS * passed > 0
+
+    def _cpu_now(self) -> tuple[float, float]:
+        return _cpu_seconds(self._paths.procfs)
+
+    def _meet(self, sign: str) -> None:
+        self._shared = True
+        if not self._plan.share:
+            raise Busy(sign)
+
+
+def _cpu_seconds(procfs: str) -> tuple[float, float]:
+    """On the processors that we may use: all the time there was, and what others took of it."""
+    names = {f"cpu{number}" for number in os.sched_getaffinity(0)}
+    total = idle = 0
+    with contextlib.suppress(OSError, ValueError, IndexError):
+        for name, *ticks in map(str.split, Path(procfs, "stat").read_text().splitlines()):
+            if name in names:
+                total += sum(map(int, ticks[:8]))
+                idle += int(ticks[3]) + int(ticks[4])
+    hertz = os.sysconf("SC_CLK_TCK")
+    return total / hertz, (total - idle) / hertz - sum(os.times()[:4])

@@ -1,0 +1,1 @@
+"""What processes share through the state directory: the store and the locks."""

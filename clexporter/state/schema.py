@@ -1,0 +1,49 @@
+"""The layout of the state file, and the way from each older one."""
+
+import sqlite3
+from collections.abc import Callable
+
+APPLICATION_ID = 0x434C4558  # "CLEX"
+
+
+def _create(database: sqlite3.Connection) -> None:
+    database.execute("CREATE TABLE records (key TEXT PRIMARY KEY, document TEXT NOT NULL)")
+    # A reader sees from this one row whether anything has changed, or the file was replaced.
+    database.execute("CREATE TABLE head (file TEXT NOT NULL, revision INTEGER NOT NULL)")
+    database.execute("INSERT INTO head VALUES (hex(randomblob(8)), 0)")
+    database.execute(f"PRAGMA application_id = {APPLICATION_ID}")
+
+
+# Step n leads from format n to n + 1; an empty file is format 0. A change to any stored value's
+# fields needs a new step, since an older release would drop the fields that it does not know.
+MIGRATIONS: list[Callable[[sqlite3.Connection], None]] = [_create]
+
+
+class TooNew(Exception):
+    pass
+
+
+class Foreign(Exception):
+    pass
+
+
+def bring_up_to_date(database: sqlite3.Connection) -> None:
+    if _format(database) == len(MIGRATIONS):
+        return
+    database.execute("BEGIN IMMEDIATE")
+    for step in MIGRATIONS[_format(database) :]:  # another process may have been quicker
+        step(database)
+    database.execute(f"PRAGMA user_version = {len(MIGRATIONS)}")
+    database.execute("COMMIT")
+
+
+def _format(database: sqlite3.Connection) -> int:
+    version, application, tables = database.execute(
+        "SELECT *, (SELECT count(*) FROM sqlite_master)"
+        " FROM pragma_user_version, pragma_application_id"
+    ).fetchone()
+    if version > len(MIGRATIONS):
+        raise TooNew(f"a newer clexporter wrote it, in format {version}")
+    if version < 0 or (tables and (application != APPLICATION_ID or not version)):
+        raise Foreign("it is not a state file of clexporter's")
+    return int(version)
