@@ -64,20 +64,26 @@ def _carried(board: Board, old: Board | None, listed: Sequence[Card]) -> Iterato
     for index, card in enumerate(board):
         if old:
             before = old[index] if len(old) == len(board) else _repartitioned(old)
-            moved = before.physical_id != card.physical_id
+            if before.physical_id != card.physical_id:
+                before = _out_of_its_slot(before)
             card = replace(
-                card,
+                before,
+                device=card.device,
+                presence=card.presence,
+                sighting=card.sighting,
                 serial=card.serial or before.serial,
                 vbios=card.vbios or before.vbios,
-                history=before.history,
-                reading=None if moved else before.reading,
-                busy=None if moved else before.busy,
             )
         if card.presence is Presence.LISTED:
             partitions = sum(_same_chip(card.device, each.device) for each in listed)
             capacity = high_water(card.history.capacity, card.device, partitions)
             card = replace(card, history=replace(card.history, capacity=capacity))
         yield card
+
+
+def _out_of_its_slot(card: Card) -> Card:
+    watch = replace(card.history.watch, widest_link=0, accepted_width=None)
+    return replace(card, history=replace(card.history, watch=watch), reading=None, busy=None)
 
 
 def _repartitioned(old: Board) -> Card:

@@ -57,14 +57,16 @@ def _link(history: History, reading: Reading | None) -> History:
         return history
     if not reading or not (link := reading.link):
         return history.with_fault(Reason.PCIE_LINK, "")
-    if link.width >= link.max_width:
-        history = replace(history, watch=replace(history.watch, accepted_width=None))
-    if link.width >= (history.watch.accepted_width or link.max_width):
+    full = max(link.max_width, history.watch.widest_link)
+    if link.width >= full:
+        seen = replace(history.watch, widest_link=link.width, accepted_width=None)
+        history = replace(history, watch=seen)
+    if link.width >= (history.watch.accepted_width or full):
         return history.with_fault(Reason.PCIE_LINK, "")
     if link.resting and not reading.busy:
         return history
     history = replace(history, watch=replace(history.watch, narrow_width=link.width))
-    sentence = f"Its PCIe link has {link.width} of {link.max_width} lanes."
+    sentence = f"Its PCIe link has {link.width} of {full} lanes."
     return history.with_fault(Reason.PCIE_LINK, sentence)
 
 

@@ -62,6 +62,8 @@ class Watch:
     """What the sensors' rules carry from one reading to the next."""
 
     throttled_in_a_row: int = 0
+    widest_link: int = 0
+    """In this slot. A virtual machine is not told what the slot offers."""
     narrow_width: int | None = None
     accepted_width: int | None = None
     uncorrected_errors: int = 0

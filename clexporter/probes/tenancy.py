@@ -64,7 +64,9 @@ class Tenancy:
         return arrived
 
     def between_tests(self, round_trip: Callable[[], float]) -> None:
-        if self._device.is_cpu or self._shared or self.look() is not None:
+        """Also where sensors tell, since a container may not be shown other containers' jobs."""
+        self.look()
+        if self._device.is_cpu or self._shared:
             return
         usual = self._plan.usual_latency_seconds
         limit = max(_LATENCY_RISE * usual, _LEAST_CONTENDED_LATENCY) if usual else 0
