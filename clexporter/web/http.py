@@ -14,7 +14,7 @@ class Request:
     def preference(self, header: str, choice: str) -> float:
         """The weight that an Accept header gives to `choice`; 0 if it does not name it."""
         best = 0.0
-        for item in self.headers.get(header, "").lower().replace(" ", "").split(","):
+        for item in "".join(self.headers.get(header, "").lower().split()).split(","):
             name, *parameters = item.split(";")
             if name == choice:
                 weight = next((each[2:] for each in parameters if each.startswith("q=")), "1")
@@ -28,6 +28,15 @@ class Response:
     body: bytes
     content_type: str = "text/plain; charset=utf-8"
     headers: Mapping[str, str] = field(default_factory=dict)
+
+
+class Refusal(Exception):
+    """The request reaches no route."""
+
+    def __init__(
+        self, status: HTTPStatus, text: str, headers: Mapping[str, str] | None = None
+    ) -> None:
+        self.response = plain(status, text, headers)
 
 
 def plain(status: HTTPStatus, text: str, headers: Mapping[str, str] | None = None) -> Response:

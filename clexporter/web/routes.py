@@ -2,41 +2,67 @@
 
 import gzip
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from http import HTTPStatus
 
+import msgspec
+
+from clexporter.documents import host_document
 from clexporter.metrics.exposition import OPENMETRICS, TEXT, Exposition
 from clexporter.model.host import Host
+from clexporter.model.moment import Moment
+from clexporter.web.background import Background
 from clexporter.web.http import Request, Response, plain
 
 
 @dataclass(frozen=True)
 class Routes:
     snapshot: Callable[[], Host]
+    now: Callable[[], Moment]
     is_alive: Callable[[], bool]
     exposition: Exposition
+    _background: Background = field(default_factory=lambda: Background("pages"))
 
-    def __call__(self, request: Request) -> Response:
-        routes = {"/metrics": self._metrics, "/-/healthy": self._healthy, "/-/ready": self._ready}
-        if request.path not in routes:
-            return plain(HTTPStatus.NOT_FOUND, f"No such page. Try {', '.join(routes)}.")
-        return routes[request.path](request)
+    async def __call__(self, request: Request) -> Response:
+        match request.path:
+            case "/metrics":
+                return _compressed(request, self._metrics(request))
+            case "/-/healthy":
+                return self._healthy()
+            case "/-/ready":
+                return self._ready()
+            case "/":
+                return await self._background.run(lambda: _compressed(request, self._page()))
+            case "/api/v1/devices":
+                return await self._background.run(lambda: _compressed(request, self._devices()))
+        return plain(HTTPStatus.NOT_FOUND, "No such page. Try /, /metrics or /api/v1/devices.")
 
     def _metrics(self, request: Request) -> Response:
         wanted = request.preference("accept", "application/openmetrics-text")
         output = OPENMETRICS if 0 < wanted >= request.preference("accept", "text/plain") else TEXT
         body = self.exposition.body(self.snapshot(), output)
-        return _compressed(request, Response(HTTPStatus.OK, body, output.content_type))
+        return Response(HTTPStatus.OK, body, output.content_type)
 
-    def _healthy(self, request: Request) -> Response:
+    def _healthy(self) -> Response:
         if self.is_alive():
             return plain(HTTPStatus.OK, "Healthy.")
         return plain(HTTPStatus.SERVICE_UNAVAILABLE, "The scheduler has stopped.")
 
-    def _ready(self, request: Request) -> Response:
+    def _ready(self) -> Response:
         if self.snapshot().listed:
             return plain(HTTPStatus.OK, "Ready.")
         return plain(HTTPStatus.SERVICE_UNAVAILABLE, "The first listing has not ended.")
+
+    def _page(self) -> Response:
+        from clexporter.web.status import page  # only a daemon that shows it pays for Jinja2
+
+        body = page.render(self.snapshot(), self.now())
+        headers = {"Content-Security-Policy": page.CONTENT_SECURITY_POLICY}
+        return Response(HTTPStatus.OK, body, "text/html; charset=utf-8", headers)
+
+    def _devices(self) -> Response:
+        body = msgspec.json.encode(host_document(self.snapshot()))
+        return Response(HTTPStatus.OK, body, "application/json")
 
 
 def _compressed(request: Request, response: Response) -> Response:

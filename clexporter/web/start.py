@@ -1,13 +1,20 @@
-"""Puts the listener, the routes and the server together."""
+"""Puts the policy, the listener, the routes and the server together."""
 
+import sys
 from collections.abc import Callable
 
+from clexporter import clock
 from clexporter.metrics.exposition import Exposition
 from clexporter.model.host import Host
 from clexporter.settings import ListenAddress, Settings
 from clexporter.web.listener import listen
+from clexporter.web.policy import Policy
 from clexporter.web.routes import Routes
 from clexporter.web.server import Server
+
+# While another thread computes, a scrape waits this long for the interpreter after each of its
+# system calls. Python's 5 ms would add up to many times the scrape itself.
+_SWITCH_SECONDS = 0.0002
 
 
 def serve(
@@ -17,6 +24,17 @@ def serve(
     exposition: Exposition,
 ) -> ListenAddress:
     """Serve from a thread until the process ends. Returns the address that was bound."""
+    policy = _policy_source(settings.web_config_file)
     listener = listen(settings.web_listen_address)
-    Server(listener, Routes(snapshot, is_alive, exposition)).start()
+    sys.setswitchinterval(_SWITCH_SECONDS)
+    routes = Routes(snapshot, lambda: clock.now(settings.path_procfs), is_alive, exposition)
+    Server(listener, policy, routes).start()
     return ListenAddress(settings.web_listen_address.host, listener.getsockname()[1])
+
+
+def _policy_source(path: str) -> Callable[[], Policy]:
+    if not path:
+        return Policy
+    from clexporter.web.config.reload import ConfigFile  # only a daemon with a file pays for YAML
+
+    return ConfigFile(path).policy

@@ -1,0 +1,47 @@
+"""Follows the file and its certificates. The last good policy stays in force after a bad edit."""
+
+import logging
+from pathlib import Path
+
+from clexporter.errors import UsageError
+from clexporter.web.config.entries import ConfigError, parse
+from clexporter.web.config.files import Files
+from clexporter.web.config.schema import read_policy
+from clexporter.web.policy import Policy
+
+log = logging.getLogger(__name__)
+
+
+class ConfigFile:
+    def __init__(self, path: str) -> None:
+        self._path = Path(path).absolute()
+        self._files = Files(self._path.parent)
+        self._policy = Policy()
+        try:
+            self._load()
+        except ConfigError as error:
+            raise UsageError(f"--web.config.file {path}: {error}.") from None
+
+    def policy(self) -> Policy:
+        if self._files.have_changed():
+            try:
+                self._load()
+            except ConfigError as error:
+                details = {"file": self._path, "error": error}
+                log.error("web config refused; the last good one stays in force", extra=details)
+            else:
+                log.info("web config reloaded", extra={"file": self._path})
+        return self._policy
+
+    def _load(self) -> None:
+        self._files = Files(self._path.parent)
+        try:
+            policy = read_policy(parse(self._files.read(self._path.name)), self._files)
+        except OSError as error:
+            raise ConfigError(
+                f"its certificates cannot be loaded ({error.strerror}). Check that /proc is mounted"
+            ) from None
+        # A file that is half written, or empty for a moment, is valid too.
+        if lost := [each for each in self._policy.safeguards if each not in policy.safeguards]:
+            raise ConfigError(f"it drops {', '.join(lost)}. If that is meant, restart the daemon")
+        self._policy = policy

@@ -1,0 +1,78 @@
+"""The sections of the file, and what each may hold."""
+
+import re
+
+from clexporter.model.duration import parse_duration
+from clexporter.web.config.entries import Entry
+from clexporter.web.config.files import Files
+from clexporter.web.config.tls import read_tls
+from clexporter.web.policy import Policy, RateLimit
+
+_SECTIONS = ("tls_server_config", "http_server_config", "basic_auth_users", "rate_limit")
+_HEADERS = {
+    "Content-Security-Policy": (),
+    "Strict-Transport-Security": (),
+    "X-Content-Type-Options": ("nosniff",),
+    "X-Frame-Options": ("deny", "sameorigin"),
+    "X-XSS-Protection": (),
+}
+"""With the values that each may have, if it may not have any."""
+
+_BCRYPT_COSTS = range(4, 19)
+# The salt's last character carries two bits, so only four can stand there.
+_BCRYPT_HASH = re.compile(r"\$2[aby]\$([0-9]{2})\$[./A-Za-z0-9]{21}[.Oeu][./A-Za-z0-9]{31}")
+
+
+def read_policy(document: Entry, files: Files) -> Policy:
+    sections = document.section(_SECTIONS)
+    return Policy(
+        tls=read_tls(sections["tls_server_config"], files),
+        users=_users(sections["basic_auth_users"]),
+        headers=_headers(sections["http_server_config"]),
+        rate_limit=_rate_limit(sections["rate_limit"]),
+    )
+
+
+def _users(section: Entry) -> dict[bytes, bytes]:
+    users: dict[bytes, bytes] = {}
+    for name, entry in section.pairs():
+        if not name or ":" in name or not name.isprintable():
+            raise entry.error("cannot be a user's name. Choose a printable one without a colon")
+        if name.encode() in users:
+            raise entry.error("is there twice. Keep one of the two")
+        hashed = _BCRYPT_HASH.fullmatch(entry.text())
+        if not hashed:
+            raise entry.error("has no bcrypt hash. Make one with `htpasswd -nBC 10 USER`")
+        if int(hashed[1]) not in _BCRYPT_COSTS:
+            raise entry.error(
+                f"has a bcrypt cost outside {_BCRYPT_COSTS[0]} to {_BCRYPT_COSTS[-1]}. Use 10"
+            )
+        users[name.encode()] = hashed[0].encode()
+    return users
+
+
+def _headers(section: Entry) -> dict[str, str]:
+    entries = section.section(("http2", "headers"))
+    if entries["http2"].boolean(default=False):
+        raise entries["http2"].error("is not supported. Remove it: clients fall back to HTTP/1.1")
+    headers = {}
+    for name, entry in entries["headers"].section(_HEADERS).items():
+        if value := " ".join(entry.text().split()):
+            if not (value.isascii() and value.isprintable()):
+                raise entry.error("has a character that no header may. Use printable ASCII")
+            choices = {each: each for each in _HEADERS[name]}
+            headers[name] = entry.choice(choices) if choices else value
+    return headers
+
+
+def _rate_limit(section: Entry) -> RateLimit | None:
+    interval, burst = section.section(("interval", "burst")).values()
+    if not (interval or burst) or re.fullmatch(r"0+(ms|s|m|h)?", interval.text()):
+        return None
+    try:
+        seconds = parse_duration(interval.text())
+    except ValueError as error:
+        raise interval.error(f"is unusable: {error}") from None
+    if not re.fullmatch(r"[1-9][0-9]{0,8}", burst.text()):
+        raise burst.error("is not a count of requests. Write a whole number from 1, like 20")
+    return RateLimit(seconds, int(burst.text()))
