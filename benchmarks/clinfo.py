@@ -31,6 +31,10 @@ def members(prefix: str) -> Callable[[str], list[str]]:
     )
 
 
+def hertz(text: str) -> int | None:
+    return int(text) * 10**6 if int(text) > 1 else None  # some drivers say 0 or 1 for "unknown"
+
+
 def last_word(text: str) -> str:
     return text.split()[-1]
 
@@ -48,7 +52,7 @@ QUERIES: tuple[tuple[str, str, Callable[[str], object]], ...] = (
     ("CL_DEVICE_VERSION", "opencl_version", lambda text: text.split()[1]),
     ("CL_DEVICE_AVAILABLE", "available", flag),
     ("CL_DEVICE_MAX_COMPUTE_UNITS", "compute_units", int),
-    ("CL_DEVICE_MAX_CLOCK_FREQUENCY", "max_clock_hertz", lambda text: int(text) * 10**6 or None),
+    ("CL_DEVICE_MAX_CLOCK_FREQUENCY", "max_clock_hertz", hertz),
     ("CL_DEVICE_GLOBAL_MEM_SIZE", "global_memory_bytes", int),
     ("CL_DEVICE_LOCAL_MEM_SIZE", "local_memory_bytes", int),
     ("CL_DEVICE_MAX_MEM_ALLOC_SIZE", "max_allocation_bytes", int),

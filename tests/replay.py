@@ -26,23 +26,24 @@ def replay(dump, machine):
     """Print what the commands make of one machine. Returns whether all went well."""
     platforms = json.loads(dump.read_text())["platforms"]
     for number, platform in enumerate(platforms):
-        devices = [without_fp16(known(device)) for device in platform["devices"]]
+        devices = [runnable(known(device)) for device in platform["devices"]]
         described = {"info": known(platform["info"]), "devices": devices}
         machine.add_platforms(f"driver{number}", [described])
     print(f"== {dump.name}: {sum(len(each['devices']) for each in platforms)} listed")
     print(machine.run("devices").stdout, end="")
-    sys.stdout.flush()
-    clinfo = subprocess.run([sys.executable, ROOT / "benchmarks/clinfo.py"], env=machine.env)
+    comparison = [sys.executable, ROOT / "benchmarks/clinfo.py"]
+    clinfo = subprocess.run(comparison, env=machine.env, capture_output=True, text=True)
+    print(clinfo.stdout, end="")
     status, devices = machine.check()
     for label, device in devices.items():
         print(f"probe of {label}: {device['outcome']} {device['detail'] or ''}")
     return status == clinfo.returncode == 0
 
 
-def without_fp16(answers):
-    """The simulated driver runs kernels on a PoCL that cannot compile it."""
+def runnable(answers):
+    """PoCL, which runs the kernels, has no fp16, and pyopencl asks for a limit that dumps omit."""
     extensions = answers.get("CL_DEVICE_EXTENSIONS", "").replace("cl_khr_fp16", "")
-    return answers | {"CL_DEVICE_EXTENSIONS": extensions}
+    return {"CL_DEVICE_MAX_PARAMETER_SIZE": 1024, **answers, "CL_DEVICE_EXTENSIONS": extensions}
 
 
 def main():

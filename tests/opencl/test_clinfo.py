@@ -18,8 +18,8 @@ def test_inventory_of_a_real_driver_agrees_with_clinfo(machine):
 
 
 def test_comparison_with_clinfo_shows_a_difference(machine):
-    driver = machine.add_driver("acme", gpu(CL_DEVICE_MAX_CLOCK_FREQUENCY=1))
+    driver = machine.add_driver("acme", gpu(CL_DEVICE_MAX_COMPUTE_UNITS=0))
     machine.env["OCL_ICD_VENDORS"] = str(driver.icd)
     ended = compare(machine)
     assert ended.returncode == 1
-    assert "1 differ\n  max_clock_hertz: clexporter None, clinfo 1000000" in ended.stdout
+    assert "1 differ\n  compute_units: clexporter None, clinfo 0" in ended.stdout
