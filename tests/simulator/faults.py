@@ -66,7 +66,7 @@ class Faults:
     stuck: StuckBit | None = None
     alias: Alias | None = None
     wrong_unit: int | None = None  # its mad() is off by one
-    slow_unit: tuple[int, float] | None = None  # the unit, and the factor that %globaltimer shows
+    slow_unit: tuple[int, float] | None = None  # the unit, and how much longer its sums take
     taken: int | None = None  # bytes of the memory that someone else holds
     when_full: Literal["fail_at_use", "spill", "evict"] | None = None  # instead of refusing at once
 

@@ -22,8 +22,9 @@ static double kernel_cost(cl_kernel kernel, const char *name, size_t items, size
 {
     if (names(name, "tick"))
         return TICK_SECONDS;
-    if (names(name, "floating") || names(name, "integer"))
-        return ITEM_ROUND_SECONDS * items * rounds(recall(kernel)->arguments);
+    if (names(name, "floating") || names(name, "integer")) /* which end with their slowest unit */
+        return ITEM_ROUND_SECONDS * items * rounds(recall(kernel)->arguments) *
+               MAX(device_of(kernel)->faults.slow_unit.factor, 1);
     if (names(name, "memory_read") || names(name, "memory_write"))
         return groups * BLOCK_BYTES / MEMORY_BYTES_PER_SECOND;
     if (names(name, "memory_copy"))

@@ -1,7 +1,8 @@
 /* Compute units, made by rewriting a program's source. Group n runs on unit n modulo their count.
  *
  * On an NVIDIA device, the PTX statements that read the unit and the time become OpenCL C. The time
- * is a clock for each unit, which advances by that unit's step whenever it is read. */
+ * is a clock for each unit, which advances by that unit's step at every second reading: once
+ * for a group that reads it at its start and its end. */
 #include "simulator.h"
 
 #include <stdio.h>
@@ -15,10 +16,10 @@
 #define SPELL(value) #value
 #define SPELLED(macro) SPELL(macro)
 
-enum { MAX_UNITS = 1024, STEP_NANOSECONDS = 1000000 };
+enum { MAX_UNITS = 1024, STEP_NANOSECONDS = 10000 };
 
 struct clock {
-    cl_ulong time, step;
+    cl_ulong time, step, readings;
 };
 
 static void set_clocks(const struct faults *faults)
@@ -63,7 +64,7 @@ char *place_on_units(cl_device_id device, char *source)
         source = replace(source, READ_UNIT, "unit = $UNIT;");
         source = replace(source, READ_TIME,
                          "{ volatile global ulong *clock = (global ulong *)" SPELLED(CLOCKS)
-                         " + 2 * $UNIT; nanoseconds = clock[0] += clock[1]; }");
+                         " + 3 * $UNIT; nanoseconds = clock[0] += clock[1] * (clock[2]++ & 1); }");
     }
     if (faults->wrong_unit.set) {
         source = replace(source, "= mad(", "= (char)($UNIT == $WRONG) + mad(");
