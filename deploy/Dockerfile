@@ -1,0 +1,53 @@
+# From the repository's root:  docker build --file deploy/Dockerfile --tag clexporter .
+#
+#   NVIDIA   the default. The container toolkit mounts the host's driver
+#   Intel    --target generic --build-arg DRIVER=intel-opencl-icd
+#   AMD      --target generic --build-arg DRIVER=mesa-opencl-icd, or BASE= an image with ROCm
+#   no GPU   --target cpu
+
+# Debian or Ubuntu, with Python 3.11 or later.
+ARG BASE=debian:12-slim
+
+FROM $BASE AS python
+RUN apt-get update \
+    && apt-get install --yes --no-install-recommends python3 \
+    && rm -rf /var/lib/apt/lists/*
+
+FROM python AS build
+RUN apt-get update && apt-get install --yes --no-install-recommends python3-venv
+COPY . /src
+RUN python3 -m venv /opt/clexporter \
+    && /opt/clexporter/bin/pip install --constraint /src/requirements.lock /src
+
+FROM build AS build-cpu
+RUN /opt/clexporter/bin/pip install --constraint /src/requirements.lock '/src[pocl]'
+
+FROM python AS runtime
+RUN useradd --uid 19738 --user-group --no-create-home clexporter \
+    && install --directory --owner clexporter --group clexporter /var/lib/clexporter
+ENV PATH=/opt/clexporter/bin:$PATH
+EXPOSE 19738
+ENTRYPOINT ["clexporter"]
+
+FROM runtime AS cpu
+# The embedded CPU device links each kernel with the system's ld, libgcc and libc.
+RUN apt-get update \
+    && apt-get install --yes --no-install-recommends gcc libc6-dev \
+    && rm -rf /var/lib/apt/lists/*
+COPY --from=build-cpu /opt/clexporter /opt/clexporter
+USER 19738:19738
+
+FROM runtime AS generic
+ARG DRIVER=
+RUN apt-get update \
+    && apt-get install --yes --no-install-recommends $DRIVER \
+    && rm -rf /var/lib/apt/lists/*
+COPY --from=build /opt/clexporter /opt/clexporter
+USER 19738:19738
+
+FROM runtime AS nvidia
+# Most releases of the toolkit mount the driver's library but not its .icd file.
+RUN mkdir -p /etc/OpenCL/vendors && echo libnvidia-opencl.so.1 >/etc/OpenCL/vendors/nvidia.icd
+ENV NVIDIA_VISIBLE_DEVICES=all NVIDIA_DRIVER_CAPABILITIES=compute,utility
+COPY --from=build /opt/clexporter /opt/clexporter
+USER 19738:19738

@@ -1,0 +1,71 @@
+image:
+  # Required: where you pushed the image that deploy/Dockerfile builds.
+  repository: ""
+  # The chart's appVersion if empty.
+  tag: ""
+  pullPolicy: IfNotPresent
+  pullSecrets: []
+
+# More flags, such as --devices.expected=8, and more variables.
+args: []
+env: []
+
+# Choose the nodes that have the image's kind of card.
+nodeSelector: {}
+affinity: {}
+# Every taint: a node that was tainted for a bad card is the one to watch.
+tolerations:
+  - operator: Exists
+priorityClassName: ""
+
+# NVIDIA: `nvidia`, unless that runtime is the nodes' default.
+runtimeClassName: ""
+# AMD and Intel: true, as only a privileged container may open a card that it has not claimed.
+privileged: false
+
+podSecurityContext:
+  runAsUser: 19738
+  runAsGroup: 19738
+  # AMD and Intel: the IDs of the nodes' `render` and `video` groups.
+  supplementalGroups: []
+  seccompProfile:
+    type: RuntimeDefault
+
+# No limits: a throttled or killed probe would look like a faulty card.
+resources:
+  requests:
+    cpu: 50m
+    memory: 128Mi
+
+podAnnotations: {}
+podLabels: {}
+
+updateStrategy:
+  type: RollingUpdate
+  rollingUpdate:
+    maxUnavailable: 10%
+
+# Where each node remembers its cards. The pod takes ownership of it, so its name must say clexporter.
+stateHostPath: /var/lib/clexporter
+
+# A Secret with the key web.yml, for --web.config.file, and the files that web.yml names.
+webConfigSecret: ""
+
+# These two are left out where the Prometheus operator's CRDs are absent.
+podMonitor:
+  enabled: true
+  # What your Prometheus selects by, such as `release: kube-prometheus-stack`.
+  labels: {}
+  # More keys of the endpoint, such as scheme, tlsConfig and basicAuth.
+  endpoint:
+    interval: 30s
+prometheusRule:
+  enabled: true
+  labels: {}
+
+dashboards:
+  enabled: true
+  # What Grafana's sidecar selects by.
+  labels:
+    grafana_dashboard: "1"
+  annotations: {}

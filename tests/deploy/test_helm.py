@@ -1,0 +1,188 @@
+import json
+import subprocess
+
+import kubernetes_validate
+import pytest
+import yaml
+
+from clexporter.cli.parser import parse
+from clexporter.version import __version__
+from tests.machine import ROOT, TOOLS
+
+CHART = ROOT / "deploy/helm/clexporter"
+IMAGE = "--set=image.repository=registry.example/clexporter"
+OPERATOR = [
+    f"--api-versions=monitoring.coreos.com/v1/{kind}" for kind in ("PodMonitor", "PrometheusRule")
+]
+OLDEST_KUBERNETES, NEWEST_KUBERNETES = "1.25", "1.36"
+EVERY_OPTION = {
+    "image": {"tag": "1.10", "pullSecrets": [{"name": "pull"}]},
+    "args": ["--devices.expected=8"],
+    "env": [{"name": "CLEXPORTER_LOG_FORMAT", "value": "json"}],
+    "nodeSelector": {"nvidia.com/gpu.present": "true"},
+    "affinity": {"nodeAffinity": {}},
+    "priorityClassName": "system-node-critical",
+    "runtimeClassName": "nvidia",
+    "privileged": True,
+    "podSecurityContext": {"runAsUser": 1000650000, "supplementalGroups": [44, 109]},
+    "podAnnotations": {"a": "b"},
+    "podLabels": {"team": "gpu"},
+    "webConfigSecret": "web",
+    "podMonitor": {
+        "labels": {"release": "stack"},
+        "endpoint": {"scheme": "https", "relabelings": [{"targetLabel": "a", "replacement": "b"}]},
+    },
+    "prometheusRule": {"labels": {"release": "stack"}},
+    "dashboards": {"annotations": {"grafana_folder": "GPUs"}},
+}
+
+
+def helm(*arguments, values=None):
+    command = [TOOLS / "bin/helm", *arguments, *(["--values=-"] if values else [])]
+    return subprocess.run(command, input=json.dumps(values), capture_output=True, text=True)
+
+
+def render(*arguments, values=None, chart=CHART):
+    """The objects, by kind."""
+    ended = helm("template", "gpus", chart, IMAGE, *arguments, values=values)
+    assert ended.returncode == 0, ended.stderr
+    return {each["kind"]: each for each in yaml.safe_load_all(ended.stdout)}
+
+
+class Pod:
+    def __init__(self, objects):
+        template = objects["DaemonSet"]["spec"]["template"]
+        self.labels, self.spec = template["metadata"]["labels"], template["spec"]
+        (self.exporter,), (self.init,) = self.spec["containers"], self.spec["initContainers"]
+        environment = {each["name"]: each["value"] for each in self.exporter["env"]}
+        _, self.settings = parse(self.exporter["args"], environment)
+
+    def volume_at(self, path):
+        (name,) = (m["name"] for m in self.exporter["volumeMounts"] if m["mountPath"] == path)
+        return next(volume for volume in self.spec["volumes"] if volume["name"] == name)
+
+
+@pytest.fixture(scope="module")
+def plain():
+    return render(*OPERATOR)
+
+
+@pytest.fixture(scope="module")
+def customised():
+    return render(*OPERATOR, values=EVERY_OPTION)
+
+
+@pytest.fixture(params=["plain", "customised"])
+def objects(request):
+    return request.getfixturevalue(request.param)
+
+
+def test_chart_passes_lint():
+    ended = helm("lint", "--strict", CHART, IMAGE)
+    assert ended.returncode == 0, ended.stdout
+
+
+@pytest.mark.parametrize("version", [OLDEST_KUBERNETES, NEWEST_KUBERNETES])
+def test_objects_fit_the_kubernetes_schemas(objects, version):
+    for kind in ("DaemonSet", "ConfigMap"):
+        assert kubernetes_validate.validate(objects[kind], version, strict=True) == version
+
+
+def test_chart_installs_without_the_prometheus_operator():
+    assert render().keys() == {"DaemonSet", "ConfigMap"}
+
+
+def test_all_but_the_exporter_can_be_switched_off():
+    off = {part: {"enabled": False} for part in ("podMonitor", "prometheusRule", "dashboards")}
+    assert render(*OPERATOR, values=off).keys() == {"DaemonSet"}
+
+
+def test_package_carries_the_rules_and_dashboards_unchanged(tmp_path):
+    assert helm("package", CHART, f"--destination={tmp_path}").returncode == 0
+    objects = render(*OPERATOR, chart=tmp_path / f"clexporter-{__version__}.tgz")
+    rules = yaml.safe_load((ROOT / "prometheus/rules.yml").read_text())
+    assert objects["PrometheusRule"]["spec"] == rules
+    dashboards = {f"clexporter-{p.name}": p.read_text() for p in ROOT.glob("grafana/dashboards/*")}
+    assert dashboards
+    assert objects["ConfigMap"]["data"] == dashboards
+
+
+def test_image_is_of_this_version(plain):
+    assert Pod(plain).exporter["image"] == f"registry.example/clexporter:{__version__}"
+
+
+def test_pod_claims_no_gpu_and_tolerates_every_taint(objects):
+    pod = Pod(objects)
+    claimed = {name for kind in pod.exporter["resources"].values() for name in kind}
+    assert claimed == {"cpu", "memory"}
+    assert pod.spec["tolerations"] == [{"operator": "Exists"}]
+
+
+def test_exporter_is_unprivileged_by_default(plain):
+    pod = Pod(plain)
+    assert pod.spec["securityContext"]["runAsUser"] != 0
+    assert pod.exporter["securityContext"] == {
+        "allowPrivilegeEscalation": False,
+        "capabilities": {"drop": ["ALL"]},
+        "readOnlyRootFilesystem": True,
+    }
+
+
+def test_exporter_sees_the_hosts_processes_and_bus(objects):
+    pod = Pod(objects)
+    assert pod.spec["hostPID"]
+    assert pod.volume_at(pod.settings.path_procfs)["hostPath"]["path"] == "/proc"
+    assert pod.volume_at(pod.settings.path_sysfs)["hostPath"]["path"] == "/sys"
+
+
+def test_state_is_on_the_host_and_belongs_to_the_exporters_user(objects):
+    pod = Pod(objects)
+    *_, owner, directory = pod.init["command"]
+    assert owner == "{runAsUser}:{runAsGroup}".format_map(pod.spec["securityContext"])
+    assert pod.volume_at(directory)["hostPath"]["path"] == directory == "/var/lib/clexporter"
+
+
+def test_probes_ask_for_pages_that_the_daemon_serves(plain, machine):
+    daemon = machine.serve("--no-benchmark")
+    daemon.wait_for(lambda metrics: metrics.all("opencl_device_info"))
+    probes = (Pod(plain).exporter[f"{kind}Probe"] for kind in ("liveness", "readiness"))
+    pages = [daemon.get(probe["httpGet"]["path"]).strip() for probe in probes]
+    assert pages == ["Healthy.", "Ready."]
+
+
+def test_web_config_comes_from_the_secret_and_does_not_lock_the_kubelet_out(customised):
+    pod = Pod(customised)
+    directory = pod.settings.web_config_file.removesuffix("/web.yml")
+    assert pod.volume_at(directory)["secret"] == {"secretName": "web"}
+    assert "tcpSocket" in pod.exporter["livenessProbe"].keys() & pod.exporter["readinessProbe"]
+
+
+def test_flags_and_variables_reach_the_exporter(customised):
+    settings = Pod(customised).settings
+    assert (settings.devices_expected, settings.log_format) == (8, "json")
+
+
+def test_pod_monitor_names_the_job_and_the_node(objects):
+    monitor, pod = objects["PodMonitor"]["spec"], Pod(objects)
+    (endpoint,) = monitor["podMetricsEndpoints"]
+    assert monitor["selector"]["matchLabels"].items() <= pod.labels.items()
+    assert [endpoint["port"]] == [port["name"] for port in pod.exporter["ports"]]
+    rules = {rule.get("targetLabel"): rule for rule in endpoint["relabelings"]}
+    assert rules["job"]["replacement"] == "clexporter"
+    assert rules["instance"]["sourceLabels"] == ["__meta_kubernetes_pod_node_name"]
+
+
+@pytest.mark.parametrize(
+    ("setting", "named"),
+    [
+        ("image.repository=", "image.repository"),
+        ("runtimeClass=nvidia", "runtimeClass"),
+        ("podMonitor.enable=false", "enable"),
+        ("privileged=yes", "privileged"),
+        ("stateHostPath=/var/lib", "stateHostPath"),
+    ],
+)
+def test_wrong_value_is_refused_by_name(setting, named):
+    ended = helm("template", CHART, IMAGE, f"--set={setting}")
+    assert ended.returncode != 0
+    assert named in ended.stderr
