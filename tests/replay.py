@@ -15,6 +15,7 @@ from pathlib import Path
 
 from tests import simulator
 from tests.machine import ROOT, Machine
+from tests.probes.cards import check
 from tests.simulator.queries import QUERIES
 
 
@@ -34,7 +35,7 @@ def replay(dump, machine):
     comparison = [sys.executable, ROOT / "benchmarks/clinfo.py"]
     clinfo = subprocess.run(comparison, env=machine.env, capture_output=True, text=True)
     print(clinfo.stdout, end="")
-    status, devices = machine.check()
+    status, devices = check(machine)
     for label, device in devices.items():
         print(f"probe of {label}: {device['outcome']} {device['detail'] or ''}")
     return status == clinfo.returncode == 0

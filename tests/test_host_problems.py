@@ -19,7 +19,7 @@ def assert_host_is_blamed(machine):
     status, devices = machine.check()
     assert (status, devices["cpu-0"]["outcome"]) == (3, "error")
     assert "Install a C toolchain" in devices["cpu-0"]["detail"]
-    assert not devices["cpu-0"].get("reasons")
+    assert (devices["cpu-0"]["state"], devices["cpu-0"]["reasons"]) == ("unknown", [])
 
 
 def test_missing_linker_is_the_fault_of_the_host(machine, programs):

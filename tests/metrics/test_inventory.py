@@ -59,7 +59,7 @@ def test_odd_strings_and_chatter_stay_text_through_a_probe_and_a_scrape(machine)
         platform=platform | {"CL_PLATFORM_VERSION": b"OpenCL 3.0 " + odd},
     )
     driver.set_faults(chatter=100_000)
-    daemon = machine.serve()
+    daemon = machine.serve("--benchmark.when-busy=share")
     metrics = daemon.wait_for(lambda now: now.raised("opencl_benchmark_runs_total", "outcome"))
 
     assert metrics.runs(CARD), daemon.log

@@ -20,3 +20,8 @@ def add_faulty_cards(machine, faults, **overrides):
 def struck(driver):
     """The indices of the cards on which a fault took effect."""
     return {call.device for call in driver.calls() if call.call == "fault"}
+
+
+def check(machine, *arguments, env=None):
+    """On a loaded host launches wait so long that the card would pass for busy."""
+    return machine.check("--benchmark.when-busy=share", *arguments, env=env)

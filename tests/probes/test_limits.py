@@ -3,7 +3,7 @@ import re
 import pytest
 
 from tests.probes.alone import run_alone
-from tests.probes.cards import small_gpu
+from tests.probes.cards import check, small_gpu
 from tests.simulator import gpu, old_gpu
 from tests.simulator.devices import MIB
 
@@ -15,7 +15,7 @@ def test_every_launch_fits_the_tightest_limit(machine):
         1: small_gpu(3, CL_KERNEL_WORK_GROUP_SIZE=1, CL_DEVICE_MAX_MEM_ALLOC_SIZE=MIB // 4),
     }
     driver = machine.add_driver("acme", *cards.values())
-    status, devices = machine.check()
+    status, devices = check(machine)
     assert status == 0, devices
 
     for index, largest in enumerate(cards):
@@ -25,7 +25,7 @@ def test_every_launch_fits_the_tightest_limit(machine):
 
 def test_opencl_1_1_card_is_probed_without_the_tests_that_it_lacks(machine):
     machine.add_driver("acme", old_gpu(CL_DEVICE_GLOBAL_MEM_SIZE=16 * MIB))
-    status, devices = machine.check()
+    status, devices = check(machine)
     assert status == 0
     assert devices["gpu-0"]["results"].keys() & {"fp16", "fp32", "fp64"} == {"fp32"}
 
@@ -33,7 +33,7 @@ def test_opencl_1_1_card_is_probed_without_the_tests_that_it_lacks(machine):
 def test_card_that_tells_none_of_its_limits_is_probed(machine):
     silent = {name: {"error": -30} for name in gpu() if re.search("_MAX_|_SIZE|_WIDTH_", name)}
     machine.add_driver("acme", gpu(**silent))
-    status, devices = machine.check()
+    status, devices = check(machine)
     assert status == 0, devices
 
 

@@ -6,6 +6,7 @@ import pytest
 
 from tests.machine import TOOLS
 from tests.probes.alone import run_alone
+from tests.probes.cards import check
 
 LIBRARY = TOOLS / "lib/liboclgrind-rt-icd.so"
 
@@ -22,7 +23,7 @@ def test_kernels_are_opencl_c_1_1_without_races_or_stray_accesses(oclgrind):
     log = oclgrind.directory / "oclgrind.log"
     checks = dict.fromkeys(["OCLGRIND_DATA_RACES", "OCLGRIND_UNIFORM_WRITES"], "1")
     checks |= {"OCLGRIND_BUILD_OPTIONS": "-cl-std=CL1.1", "OCLGRIND_LOG": str(log)}
-    status, devices = oclgrind.check("--benchmark.timeout=3m", env=checks)
+    status, devices = check(oclgrind, "--benchmark.timeout=3m", env=checks)
     assert (status, devices.keys()) == (0, {"gpu-0"}), devices
     assert log.read_text() == ""
 

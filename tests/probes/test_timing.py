@@ -1,13 +1,13 @@
 import pytest
 
 from clexporter.probes.timing import Sample, Stopwatch
-from tests.probes.cards import add_faulty_cards
+from tests.probes.cards import add_faulty_cards, check
 
 
 def test_timer_that_lies_gives_way_to_the_clock_of_the_host(machine):
     timers = [None, "zero", "error", "backwards", 1e-5, 1e5]
     add_faulty_cards(machine, [{"timer": timer} for timer in timers])
-    _, devices = machine.check()
+    _, devices = check(machine)
     honest, *liars = devices.values()
 
     assert len(liars) == 5

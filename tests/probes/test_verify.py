@@ -1,7 +1,7 @@
 import pytest
 
 from tests.probes.alone import run_alone
-from tests.probes.cards import add_faulty_cards, struck
+from tests.probes.cards import add_faulty_cards, check, struck
 from tests.simulator import Flip, TransferFlip
 
 LOWEST, HIGHEST = {"byte": 0, "bit": 0}, {"byte": -1, "bit": 7}
@@ -63,7 +63,7 @@ def test_wrong_result_gives_no_figures_and_says_where_it_was(machine):
     }
     # Without fp64, whose state is as large as a transfer.
     add_faulty_cards(machine, faults.values(), CL_DEVICE_EXTENSIONS="cl_khr_pci_bus_info")
-    status, devices = machine.check()
+    status, devices = check(machine)
 
     assert status == 1
     for place, device in zip(faults, devices.values(), strict=True):

@@ -35,7 +35,7 @@ def unreapable(pid):
 
 def test_daemon_loads_no_driver_and_keeps_no_worker(machine):
     driver = machine.add_driver("acme", gpu())
-    daemon = machine.serve()
+    daemon = machine.serve("--benchmark.when-busy=share")
     daemon.wait_for(lambda metrics: metrics.runs(CARD))
 
     maps = Path(f"/proc/{daemon.process.pid}/maps").read_text()
