@@ -14,10 +14,10 @@ from clexporter.probes.timing import Sample, repeat
 from clexporter.probes.units import TracedKernel
 from clexporter.probes.verify import WrongResult, expect_equal
 
-MULTIPLY_ADDS_PER_ROUND = 64
-"""In each lane of each chain. Both kernels' loops are unrolled to this."""
-
-_CHAINS = 8  # covers the latency of a multiply-add, and still fits a phone GPU's registers
+# A core hides the latency of a multiply-add behind other chains, a GPU behind other work-items.
+_GPU_CHAINS, _CPU_CHAINS = 4, 8
+# In each lane of each chain. A GPU's loop is unrolled until its own upkeep no longer shows.
+_GPU_MULTIPLY_ADDS, _CPU_MULTIPLY_ADDS = 256, 64
 _GPU_ITEMS_PER_UNIT, _CPU_ITEMS_PER_UNIT = 1024, 64
 _GPU_LAUNCH_SECONDS, _CPU_LAUNCH_SECONDS = 0.0018, 0.01
 _MAX_ROUNDS = 1 << 20
@@ -33,7 +33,8 @@ class Chains:
         packed = max(4 // size, 1)  # GPUs reach their fp16 rate only two to a register
         width = max(width if width in (2, 4, 8, 16) else 1, packed)
         # A GPU spends a register on each lane, a CPU on each vector.
-        chains = _CHAINS if cpu else max(_CHAINS * packed // width, 1)
+        chains = _CPU_CHAINS if cpu else max(_GPU_CHAINS * packed // width, 1)
+        self.multiply_adds_per_round = _CPU_MULTIPLY_ADDS if cpu else _GPU_MULTIPLY_ADDS
         self._traced = TracedKernel.build(
             session,
             f"{name}.cl",
@@ -42,7 +43,7 @@ class Chains:
             VECTOR=f"{scalar}{width}" if width > 1 else scalar,
             CHAINS=chains,
             BITS=8 * size,
-            MULTIPLY_ADDS_PER_ROUND=MULTIPLY_ADDS_PER_ROUND,
+            MULTIPLY_ADDS_PER_ROUND=self.multiply_adds_per_round,
         )
         self._group_size = session.group_size(self._traced.kernel)
         self._items = session.work_items(
@@ -75,7 +76,7 @@ class Chains:
             )
             samples = repeat(lambda: launch(rounds))
             session.download(state, buffer)
-        operations = 2 * MULTIPLY_ADDS_PER_ROUND * rounds * self.lanes
+        operations = 2 * self.multiply_adds_per_round * rounds * self.lanes
         return operations / session.stopwatch.seconds(samples)
 
     def verify(self, state: NDArray[Any], expected: NDArray[Any]) -> None:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from clexporter.model.probe import Figures
-from clexporter.probes.chains import MULTIPLY_ADDS_PER_ROUND, Chains
+from clexporter.probes.chains import Chains
 from clexporter.probes.session import Session
 
 
@@ -17,6 +17,6 @@ def run(session: Session) -> Figures:
     rate = chains.advance(state, np.uint32(a), np.uint32(b))
 
     step = np.array([[1, 0], [b, 1]], np.uint32) @ np.array([[1, a], [0, 1]], np.uint32)
-    power = np.linalg.matrix_power(step, chains.rounds_done * MULTIPLY_ADDS_PER_ROUND // 2)
+    power = np.linalg.matrix_power(step, chains.rounds_done * chains.multiply_adds_per_round // 2)
     chains.verify(state, power[:, :1] * start[0] + power[:, 1:] * start[1])
     return {"int32": rate}

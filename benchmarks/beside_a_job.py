@@ -1,0 +1,110 @@
+"""The daemon on an NVIDIA card, beside a PyTorch loop. Takes about seven minutes.
+
+.venv/bin/python -m benchmarks.beside_a_job
+"""
+
+import itertools
+import multiprocessing
+import random
+import signal
+import statistics
+import sys
+import time
+
+from benchmarks.real_host import RealHost, Targets, watching_the_card
+
+IDLE_PROBES, ALL_PROBES = 130, 200
+WINDOWS, WINDOW_SECONDS = 8, 4
+
+# Each job is a new process, as a real one is, but forked from one that has PyTorch imported.
+jobs = multiprocessing.get_context("forkserver")
+jobs.set_forkserver_preload(["torch"])
+
+
+def job(seconds, steps=None):
+    import torch
+
+    # In fp32, which stays below the power limit, so that its speed does not drift with the heat.
+    matrix = torch.ones(4096, 4096, device="cuda")
+    times, end = [], time.monotonic() + seconds
+    while time.monotonic() < end:
+        (matrix @ matrix).sum().item()
+        times.append(time.monotonic())
+    if steps:
+        steps.send(times)
+
+
+def total(metrics, name, **labels):
+    return sum(sample.value for sample in metrics.all(name, **labels))
+
+
+def start_and_stop(targets):
+    with RealHost() as host:
+        daemon = host.serve("--benchmark.interval=100ms", "--sensors.interval=1s")
+
+        def probes(outcome="ok"):
+            return total(daemon.metrics(), "opencl_benchmark_runs_total", outcome=outcome)
+
+        while probes() < IDLE_PROBES:
+            time.sleep(1)
+        tenants = set()
+        with watching_the_card() as seen:
+            while probes() < ALL_PROBES:
+                process = jobs.Process(target=job, args=[1])
+                process.start()
+                tenants.add(process.pid)
+                process.join()
+                time.sleep(random.uniform(4, 7))
+        failed = sum(map(probes, ["wrong_result", "timeout", "crash", "error"]))
+        faults = failed + daemon.log.count("device has a fault")
+        figure = f"{faults:.0f} in {probes():.0f}, beside {len(tenants)} jobs"
+        targets.report("false faults", figure, "0", not faults)
+
+    overlaps = []
+    for both, run in itertools.groupby(seen, lambda s: bool(s[1] & tenants and s[1] - tenants)):
+        times = [moment for moment, _, _ in run]
+        if both:
+            overlaps.append(next((m for m, _, _ in seen if m > times[-1]), times[-1]) - times[0])
+    figure = f"{max(overlaps):.2f} s, worst of {len(overlaps)}"
+    targets.report("a job arrives, to our memory being freed", figure, "0.5 s", max(overlaps) < 0.5)
+
+
+def steadily_busy(targets):
+    """The daemon is 15 times as eager as by default, and is frozen in every other window."""
+    receiver, sender = jobs.Pipe(duplex=False)
+    process = jobs.Process(target=job, args=[2 * WINDOWS * WINDOW_SECONDS + 8, sender])
+    process.start()
+    time.sleep(4)
+    edges = []
+    with RealHost() as host, watching_the_card() as seen:
+        eager = "--benchmark.interval=20s", "--sensors.interval=1s", "--inventory.interval=4s"
+        daemon = host.serve(*eager)
+        for number in [signal.SIGCONT, signal.SIGSTOP] * WINDOWS + [signal.SIGCONT]:
+            daemon.process.send_signal(number)
+            edges.append(time.monotonic())
+            time.sleep(WINDOW_SECONDS * (len(edges) <= 2 * WINDOWS))
+        skipped = total(daemon.metrics(), "opencl_benchmark_runs_total", outcome="busy")
+    steps = receiver.recv()
+    process.join()
+
+    contexts = set().union(*(pids for _, pids, _ in seen)) - {process.pid}
+    figure = f"{len(contexts)}, in {skipped:.0f} skipped turns"
+    targets.report("contexts opened on a busy card", figure, "0", not contexts and skipped)
+    rates = []
+    for start, end in itertools.pairwise(edges):
+        inside = [moment for moment in steps if start <= moment < end]
+        rates.append((len(inside) - 1) / (inside[-1] - inside[0]))
+    losses = [1 - beside / alone for beside, alone in zip(rates[::2], rates[1::2], strict=True)]
+    loss, error = statistics.mean(losses), statistics.stdev(losses) / WINDOWS**0.5
+    targets.report("the job's lost throughput", f"{loss:.3%} ± {error:.3%}", "0.1%", loss < 0.001)
+
+
+def main():
+    targets = Targets()
+    steadily_busy(targets)
+    start_and_stop(targets)
+    return targets.status
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,106 @@
+"""Faults on the first real GPU, without a change to its settings; and no false one.
+
+.venv/bin/python -m benchmarks.real_faults
+"""
+
+import contextlib
+import multiprocessing
+import os
+import sys
+import time
+from dataclasses import replace
+from pathlib import Path
+
+from benchmarks.real_host import RealHost, Targets
+from clexporter.drivers import find_drivers, isolating_environment
+from clexporter.model.plan import Level, Plan
+from clexporter.model.reading import Paths
+from clexporter.state.store import Store
+
+CORRUPTED_KERNELS = ("integer", "floating", "memory_write", "memory_copy", "tensor", "sweep")
+LEARNING_PROBES = 10
+DEEP_RUNS = 20
+
+
+def probe_with_one_word_corrupted(kernel_name):
+    """In a process of its own: flips one bit in the card's memory after that kernel has run."""
+    driver = find_drivers()[0]
+    os.environ |= isolating_environment(driver)
+    import numpy as np
+
+    from clexporter.opencl.listing import list_driver
+    from clexporter.probes import suite
+    from clexporter.probes.session import Session
+    from clexporter.probes.tenancy import Tenancy
+
+    launch, first_buffers = Session.launch, []
+    skipped = 1 if kernel_name == "sweep" else 0  # its first launch only claims the memory
+
+    def launch_and_corrupt(session, kernel, items, group_size, *arguments):
+        sample = launch(session, kernel, items, group_size, *arguments)
+        if kernel.function_name == kernel_name:
+            first_buffers.append(arguments[0].int_ptr)
+        if first_buffers and first_buffers.count(first_buffers[0]) > skipped:
+            Session.launch = launch
+            word = np.zeros(1, np.uint32)
+            session.download(word, arguments[0], 5000)
+            session.upload(word ^ 1, arguments[0], 5000)
+        return sample
+
+    Session.launch = launch_and_corrupt
+    device, handle = next(iter(list_driver(driver, Path("/sys"))[1].items()))
+    plan = Plan(level=Level.DEEP)
+    around = suite.Surroundings(
+        Tenancy(device, plan, Paths()), lambda *_: None, contextlib.nullcontext
+    )
+    return suite.probe(device, handle, plan, around)
+
+
+def raise_baselines(host, factor):
+    def raised(baseline):
+        samples = tuple(factor * sample for sample in baseline.samples)
+        return replace(baseline, level=factor * baseline.level, samples=samples)
+
+    card = host.cards[0]
+    baselines = {
+        conditions: {test: raised(baseline) for test, baseline in by_test.items()}
+        for conditions, by_test in card.history.baselines.items()
+    }
+    return host.with_card(replace(card, history=replace(card.history, baselines=baselines)))
+
+
+def main():
+    targets = Targets()
+    for name in CORRUPTED_KERNELS:
+        with multiprocessing.get_context("spawn").Pool(1) as pool:
+            result = pool.apply(probe_with_one_word_corrupted, [name])
+        caught = result.outcome == "wrong_result"
+        targets.report(f"one word corrupted after {name}", result.outcome, "wrong_result", caught)
+        print(f"  {result.detail}")
+
+    with RealHost() as host:
+        for _ in range(LEARNING_PROBES):
+            host.check()
+        Store(host.state).update(lambda stored: raise_baselines(stored, 1.07))
+        probes = [host.check() for _ in range(3)]
+        states = [probe["state"] for probe in probes]
+        figure, caught = ", ".join(states), probes[-1]["reasons"] == ["slow"]
+        targets.report("against a baseline 7% higher", figure, "slow in 3 probes", caught)
+        print(f"  {probes[-1]['summary']}")
+
+    with RealHost() as host:
+        runs, seconds = [], []
+        for _ in range(DEEP_RUNS):
+            start = time.monotonic()
+            runs.append(host.check("--level=deep"))
+            seconds.append(time.monotonic() - start)
+    bad = [run for run in runs if run["outcome"] != "ok" or run["reasons"]]
+    targets.report("false faults in deep runs", f"{len(bad)} in {len(runs)}", "0", not bad)
+    targets.report("a deep run, worst", f"{max(seconds):.1f} s", "20 s", max(seconds) < 20)
+    swept = min(run["sweep"]["swept_bytes"] / run["sweep"]["free_bytes"] for run in runs)
+    targets.report("free memory swept, least", f"{swept:.1%}", "95%", swept >= 0.95)
+    return targets.status
+
+
+if __name__ == "__main__":
+    sys.exit(main())

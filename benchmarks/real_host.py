@@ -1,0 +1,64 @@
+"""The real command on this host's own devices, with a state directory that is thrown away."""
+
+import contextlib
+import json
+import subprocess
+import tempfile
+import threading
+import time
+from pathlib import Path
+
+from tests.machine import COMMAND, Daemon
+
+
+class RealHost(contextlib.ExitStack):
+    def __init__(self):
+        super().__init__()
+        self.state = Path(self.enter_context(tempfile.TemporaryDirectory()))
+
+    def check(self, *flags):
+        """The first device's part of `check --json`."""
+        command = [*COMMAND, "check", "--json", f"--state.dir={self.state}", *flags]
+        return json.loads(subprocess.run(command, stdout=subprocess.PIPE).stdout)["devices"][0]
+
+    def serve(self, *flags):
+        log = self.state / "log"
+        command = [*COMMAND, "--web.listen-address=127.0.0.1:0", f"--state.dir={self.state}"]
+        with log.open("w") as file:
+            process = self.enter_context(subprocess.Popen([*command, *flags], stderr=file))
+        self.callback(process.terminate)
+        return Daemon(process, log)
+
+
+@contextlib.contextmanager
+def watching_the_card():
+    """Gives a growing list of (time, process IDs, bytes in use) for the first NVIDIA card."""
+    import pynvml
+
+    pynvml.nvmlInit()
+    card, seen, done = pynvml.nvmlDeviceGetHandleByIndex(0), [], threading.Event()
+
+    def watch():
+        while not done.wait(0.005):
+            pids = {each.pid for each in pynvml.nvmlDeviceGetComputeRunningProcesses(card)}
+            memory = pynvml.nvmlDeviceGetMemoryInfo(card, pynvml.nvmlMemory_v2)
+            seen.append((time.monotonic(), pids, memory.used))
+
+    thread = threading.Thread(target=watch)
+    thread.start()
+    try:
+        yield seen
+    finally:
+        done.set()
+        thread.join()
+
+
+class Targets:
+    """Prints each figure beside its target."""
+
+    def __init__(self):
+        self.status = 0
+
+    def report(self, what, figure, target, met):
+        print(f"{what:<44} {figure:<34} {target:<18} {'met' if met else 'MISSED'}", flush=True)
+        self.status |= not met

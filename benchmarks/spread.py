@@ -1,0 +1,59 @@
+"""Ten probes of an NVIDIA card, 20 s apart: the spread of each figure, and the memory held.
+
+.venv/bin/python -m benchmarks.spread
+"""
+
+import statistics
+import subprocess
+import sys
+import time
+
+from benchmarks.real_host import RealHost, Targets, watching_the_card
+
+PROBES = 10
+GAP_SECONDS = 20
+MIB = 1 << 20
+BARE_CONTEXT = """
+import time, pyopencl as cl
+gpu = next(d for p in cl.get_platforms() for d in p.get_devices() if d.type & cl.device_type.GPU)
+queue = cl.CommandQueue(cl.Context([gpu]))
+time.sleep(0.3)
+"""
+
+
+def most_memory(action):
+    """The most in use while `action` runs, and what is left after, both beyond what was before."""
+    with watching_the_card() as seen:
+        time.sleep(0.2)
+        action()
+        time.sleep(0.2)
+    used = [used - seen[0][2] for _, _, used in seen]
+    return max(used), used[-1]
+
+
+def main():
+    targets, probes = Targets(), []
+    with RealHost() as host:
+        context, _ = most_memory(lambda: subprocess.run([sys.executable, "-c", BARE_CONTEXT]))
+        most, left = most_memory(host.check)
+        for _ in range(PROBES):
+            time.sleep(GAP_SECONDS)
+            probes.append(host.check())
+
+    for test in probes[0]["results"]:
+        figures = [probe["results"][test] for probe in probes]
+        spread = statistics.stdev(figures) / statistics.mean(figures)
+        if "_to_" in test or test == "launch_latency":
+            print(f"spread of {test}: {spread:.2%}, which has no target")
+        else:
+            targets.report(f"spread of {test}", f"{spread:.2%}", "0.5%", spread < 0.005)
+    seconds = max(probe["duration_seconds"] for probe in probes)
+    targets.report("a whole probe after idling, worst", f"{seconds:.2f} s", "1.5 s", seconds <= 1.5)
+    figure = f"{(most - context) / MIB:.0f} MiB beside {context / MIB:.0f}"
+    targets.report("memory beside the context", figure, "1 GiB", most - context <= 1024 * MIB)
+    targets.report("memory held after a probe", f"{left} bytes", "0", left <= 0)
+    return targets.status
+
+
+if __name__ == "__main__":
+    sys.exit(main())
