@@ -45,7 +45,8 @@ updateStrategy:
   rollingUpdate:
     maxUnavailable: 10%
 
-# Where each node remembers its cards. The pod takes ownership of it, so its name must say clexporter.
+# Where each node remembers its cards. The pod takes ownership of all that is in it, so the last
+# part of the path must contain `clexporter`.
 stateHostPath: /var/lib/clexporter
 
 # A Secret with the key web.yml, for --web.config.file, and the files that web.yml names.

@@ -7,7 +7,7 @@ metadata:
     {{- toYaml .Values.dashboards.annotations | nindent 4 }}
 data:
   {{- /* Grafana's sidecar puts the files of all ConfigMaps into one directory. */}}
-  {{- range $path, $_ := .Files.Glob "files/dashboards/*.json" }}
+  {{- range $path, $_ := .Files.Glob "files/*.json" }}
   clexporter-{{ base $path }}: {{ $.Files.Get $path | toJson }}
   {{- end }}
 {{- end }}
