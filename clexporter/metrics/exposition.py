@@ -17,7 +17,7 @@ METRICS = (*inventory.METRICS, *benchmark.METRICS, *health.METRICS, *sensors.MET
 @dataclass(frozen=True)
 class Format:
     content_type: str
-    encode: Callable[[CollectorRegistry], bytes]
+    encode: Callable[[Collector], bytes]
 
 
 TEXT = Format("text/plain; version=0.0.4; charset=utf-8", exposition.generate_latest)
@@ -26,19 +26,20 @@ OPENMETRICS = Format(
 )
 
 
-@dataclass(frozen=True, eq=False)
-class _HostCollector(Collector):
-    host: Host
+@dataclass(frozen=True)
+class _Family(Collector):
+    family: Metric
 
     def collect(self) -> Iterable[Metric]:
-        families = (metric.family(self.host) for metric in METRICS)
-        return (family for family in families if family.samples)
+        return [self.family]
 
 
 def render(host: Host, output: Format = TEXT) -> bytes:
-    registry = CollectorRegistry()
-    registry.register(_HostCollector(host))
-    return output.encode(registry)
+    """Without OpenMetrics' closing line, so that more can follow."""
+    # A family at a time: the library holds all that it is given as many small strings.
+    families = (metric.family(host) for metric in METRICS)
+    parts = (output.encode(_Family(family)) for family in families if family.samples)
+    return b"".join(part.removesuffix(b"# EOF\n") for part in parts)
 
 
 class Exposition:
@@ -58,6 +59,6 @@ class Exposition:
     def _host_part(self, host: Host, output: Format) -> bytes:
         rendered = self._rendered.get(output)
         if rendered is None or rendered[0] is not host:
-            rendered = host, render(host, output).removesuffix(b"# EOF\n")
+            rendered = host, render(host, output)
             self._rendered[output] = rendered
         return rendered[1]

@@ -1,6 +1,6 @@
 """What each path answers. No route changes anything or starts work."""
 
-import gzip
+import zlib
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from http import HTTPStatus
@@ -13,6 +13,8 @@ from clexporter.model.host import Host
 from clexporter.model.moment import Moment
 from clexporter.web.background import Background
 from clexporter.web.http import Request, Response, plain
+
+_GZIP_WITH_SMALL_WINDOW = 16 + 13  # 8 KiB: lines resemble their neighbours
 
 
 @dataclass(frozen=True)
@@ -68,5 +70,6 @@ class Routes:
 def _compressed(request: Request, response: Response) -> Response:
     if not request.preference("accept-encoding", "gzip"):
         return response
-    body = gzip.compress(response.body, compresslevel=1)
+    gzip = zlib.compressobj(level=1, wbits=_GZIP_WITH_SMALL_WINDOW, memLevel=4)
+    body = gzip.compress(response.body) + gzip.flush()
     return replace(response, body=body, headers={**response.headers, "Content-Encoding": "gzip"})
