@@ -1,11 +1,12 @@
 """Clients that misbehave, against the test's own daemon."""
 
+import asyncio
 import contextlib
 import select
 
 import pytest
 
-from clexporter.web.connections import MAX_CONNECTIONS
+from clexporter.web.connections import MAX_CONNECTIONS, MAX_UNSENT_BYTES, Connections
 from tests.machine import wait_for
 from tests.simulator import gpu
 from tests.web.clients import ELSEWHERE, ask, connection, fetch, raw, request
@@ -51,7 +52,7 @@ def test_stalled_handshakes_make_way_for_a_scrape(serve, site, crowd):
     assert fetch(daemon, tls=site.client()).status == 200
 
 
-def test_clients_that_never_read_cannot_pile_up_answers(machine, crowd):
+def test_clients_that_never_read_do_not_hold_up_a_scrape(machine, crowd):
     machine.add_driver("acme", *(gpu(bus) for bus in range(1, 65)))
     daemon = machine.serve("--no-benchmark")
     wait_for(lambda: fetch(daemon, "/-/ready").status == 200)
@@ -59,3 +60,20 @@ def test_clients_that_never_read_cannot_pile_up_answers(machine, crowd):
     wait_for(lambda: closed_by_daemon(clients))
     assert fetch(daemon).status == 200
     assert "Traceback" not in daemon.log
+
+
+def test_untaken_answers_are_bounded_at_the_cost_of_who_holds_most():
+    async def dropped(*peers):
+        connections = Connections()
+
+        async def stall():
+            with connections.sending(MAX_UNSENT_BYTES // 3):
+                await asyncio.Event().wait()
+
+        tasks = [asyncio.create_task(stall()) for _ in peers]
+        for task, peer in zip(tasks, peers, strict=True):
+            connections.add(task, peer)
+        await asyncio.sleep(0)
+        return [index for index, task in enumerate(tasks) if task.cancelling()]
+
+    assert asyncio.run(dropped("scraper", "hog", "hog", "hog", "hog")) == [1, 2]

@@ -1,3 +1,4 @@
+import asyncio
 import gzip
 import json
 import os
@@ -6,6 +7,11 @@ import signal
 import pytest
 from prometheus_client.openmetrics.parser import text_string_to_metric_families
 
+from clexporter import clock
+from clexporter.metrics.exposition import Exposition
+from clexporter.model.host import Host
+from clexporter.web.http import Request
+from clexporter.web.routes import Routes
 from tests.machine import Machine, Metrics, wait_for
 from tests.simulator import gpu
 from tests.web.clients import ask, connection, fetch, raw, read_to_end, request
@@ -104,6 +110,11 @@ def test_json_lists_the_devices(daemon):
     assert answer.headers["Content-Type"] == "application/json"
     states = {each["id"]: each["state"] for each in json.loads(answer.body)["devices"]}
     assert states[CARD] == daemon.metrics().state(CARD)
+
+
+def test_stopped_scheduler_is_unhealthy():
+    routes = Routes(Host, clock.now, is_alive=lambda: False, exposition=Exposition())
+    assert asyncio.run(routes(Request("/-/healthy", {}))).status == 503
 
 
 def test_hung_driver_delays_readiness_but_not_health(machine):

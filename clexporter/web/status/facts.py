@@ -1,5 +1,6 @@
 """What is known of a card, in words. What it does not report is left out."""
 
+import re
 from collections.abc import Iterable, Iterator
 
 from clexporter.model.findings import Findings
@@ -7,6 +8,7 @@ from clexporter.model.host import Card
 from clexporter.model.moment import Moment
 from clexporter.model.quantity import format_bytes
 from clexporter.model.reading import Reading
+from clexporter.model.verdict import RULES, Reason
 
 Fact = tuple[str, str]
 
@@ -56,6 +58,14 @@ def background(card: Card, now: Moment) -> Iterator[Fact]:
     return ((name, str(value)) for name, value in known.items() if value)
 
 
+def way_out(card: Card, reason: Reason) -> str:
+    """What ends the fault, with commands that can be pasted."""
+    rule = RULES[reason].cleared_by
+    return "cleared by " + re.sub(
+        r"`(\w+)`", lambda name: f"`clexporter {name[1]} {card.id}`", rule
+    )
+
+
 def findings(found: Findings) -> Iterator[str]:
     if units := found.units:
         yield f"{units.covered} compute units covered, {len(units.slow)} slow"
@@ -72,12 +82,6 @@ def rough_duration(seconds: float) -> str:
         if seconds >= 2 * size:
             return f"{seconds / size:.0f} {unit}"
     return f"{seconds:.0f} s"
-
-
-def sentence(text: str) -> str:
-    first, space, rest = text.removesuffix(".").partition(" ")
-    is_word = first.isalpha() and first.islower()  # not a name, like fp32 or clFinish
-    return f"{first.capitalize() if is_word else first}{space}{rest}." if text else ""
 
 
 def words(name: str) -> str:

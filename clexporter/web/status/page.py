@@ -2,12 +2,14 @@
 
 import base64
 import hashlib
+import re
 import socket
 import time
 from collections import Counter
 from pathlib import Path
 
 import jinja2
+from markupsafe import Markup, escape
 
 from clexporter.drivers import INSTALL_ADVICE
 from clexporter.model.host import Card, Host
@@ -28,6 +30,16 @@ CONTENT_SECURITY_POLICY = (
 
 _WORST_FIRST = list(reversed(State))
 
+
+def _sentence(text: str) -> Markup:
+    """With a capital and a full stop, and `commands` set as code."""
+    first, space, rest = text.removesuffix(".").partition(" ")
+    if first.isalpha() and first.islower():  # not a name, like fp32 or clFinish
+        first = first.capitalize()
+    escaped = str(escape(f"{first}{space}{rest}." if text else ""))
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", escaped))
+
+
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.FileSystemLoader(_DIRECTORY),
     autoescape=True,
@@ -40,7 +52,7 @@ _TEMPLATES.globals |= {"facts": facts, "plots": plots, "format_figure": format_f
 _TEMPLATES.filters |= {
     "bytes": format_bytes,
     "rough": facts.rough_duration,
-    "sentence": facts.sentence,
+    "sentence": _sentence,
     "words": facts.words,
 }
 

@@ -7,7 +7,6 @@ from clexporter.model.history import History, Point
 from clexporter.model.probe import UNITS, Outcome
 
 WIDTH, HEIGHT = 240, 40
-MAX_POINTS = 48
 _LEAST_SPAN = 0.2
 """Of the highest figure, so that noise looks as flat as it is."""
 
@@ -23,7 +22,7 @@ class Plot:
 
 
 def of(history: History) -> list[Plot]:
-    points = [point for point in history.recent if point.outcome is not Outcome.BUSY][-MAX_POINTS:]
+    points = [point for point in history.recent if point.outcome is not Outcome.BUSY]
     tests = set(history.figures).union(*(point.figures for point in points))
     return [_plot(test, points) for test in UNITS if test in tests]
 

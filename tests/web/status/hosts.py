@@ -51,7 +51,7 @@ def healthy_card(bus, text="Acme A1"):
         runs={Outcome.OK: 100},
         figures=FIGURES,
         last_success=Record(ago(180), ProbeResult(Outcome.OK, figures=FIGURES)),
-        recent=tuple(Point(time, Outcome.OK, FIGURES) for time in range(100)),
+        recent=tuple(Point(time, Outcome.OK, FIGURES) for time in range(38)),
     )
     verdict = Verdict(State.HEALTHY, summary="it passed", baseline_ratios=dict.fromkeys(UNITS, 1))
     return Card(device, serial=text, vbios=text, history=history, reading=reading, verdict=verdict)

@@ -20,7 +20,3 @@ def test_noise_looks_flat_and_a_loss_fills_the_height():
 
 def test_failed_probe_is_marked_and_a_skipped_one_is_not():
     assert plot_of(1, Outcome.BUSY, Outcome.CRASH, 1).failures == "M120 0v40"
-
-
-def test_only_the_latest_probes_are_plotted():
-    assert plot_of(5, *[1] * plots.MAX_POINTS).highest == 1
