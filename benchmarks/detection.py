@@ -64,7 +64,7 @@ FAULTS = (
     flipped("transfer to the host", "transfer", TransferFlip("read", min_bytes=MIB)),
     *(flipped(test, test, flips[0]) for test, flips in FLIPS.items()),
     Fault("A stuck memory bit", {"stuck": StuckBit(50 * MIB)}, mentions="1 bad word"),
-    Fault("Two pages at one address", {"alias": Alias(50 * MIB, 18 * MIB)}, mentions="bad words"),
+    Fault("One aliased page", {"alias": Alias(50 * MIB, 18 * MIB)}, mentions="bad words"),
     Fault("One wrong compute unit", {"wrong_unit": 2}, mentions="unit 2"),
     Fault("One slow compute unit", {"slow_unit": (1, 1.2)}, "slow", "compute units: 1"),
     slowdown(7),

@@ -52,7 +52,9 @@ def measure(session: Session) -> Room:
         wanted = min(wanted, _MAX_CPU_BYTES)
     most = min(wanted // _LEAST_CHUNKS, _MAX_CHUNK_BYTES, device.max_allocation_bytes or total)
     chunk_bytes = max(most // BLOCK_BYTES, 1) * BLOCK_BYTES
-    return Room(max(wanted // chunk_bytes, 1), chunk_bytes, free, guessed=told is None)
+    # A sensor that tells of more than the device has speaks of the card that it is a part of.
+    guessed = told is None or (told > total and not shares_host)
+    return Room(max(wanted // chunk_bytes, 1), chunk_bytes, free, guessed)
 
 
 def take(

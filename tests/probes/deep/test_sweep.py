@@ -2,8 +2,9 @@
 
 import pytest
 
+from tests.hardware import Nvml
 from tests.probes.cards import add_faulty_cards
-from tests.simulator import Alias, StuckBit
+from tests.simulator import Alias, StuckBit, nvidia_gpu
 from tests.simulator.devices import KIB, MIB
 
 MEMORY = 4 * MIB
@@ -49,3 +50,20 @@ def test_free_memory_is_found_however_the_driver_runs_out(machine):
         assert card["outcome"] == "ok", card["detail"]
         assert 0.95 * free <= sweep["swept_bytes"] <= free, fault
         assert sweep["free_bytes"] == pytest.approx(free, rel=0.03)
+
+
+def test_sensor_is_believed_as_far_as_the_driver_bears_it_out(machine):
+    nvml, size = Nvml(machine), 2 * MEMORY
+    for bus, free in enumerate((6 * MIB, 6 * MIB, 8 * size), start=1):
+        nvml.add(bus, memory_total=free, memory_reserved=0, memory_used=0)
+    cards = (nvidia_gpu(bus, CL_DEVICE_GLOBAL_MEM_SIZE=size) for bus in (1, 2, 3))
+    driver = machine.add_driver("nvidia", *cards)
+    driver.set_faults(1, taken=4 * MIB)
+    driver.set_faults(2, taken=4 * MIB, when_full="evict")
+    status, devices = machine.check("--level=deep")
+    honest, boastful, partition = devices.values()
+
+    assert (status, honest["sweep"]["free_bytes"], honest["left_out"]) == (0, 6 * MIB, [])
+    assert 0.95 * 6 * MIB < honest["sweep"]["swept_bytes"] < 6 * MIB
+    assert boastful["left_out"] == ["2 MiB of the memory sweep: the driver would not give it"]
+    assert 0.95 * 4 * MIB < partition["sweep"]["swept_bytes"] < 4 * MIB
