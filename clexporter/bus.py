@@ -4,24 +4,30 @@ Only what the kernel has cached is read, so this neither wakes a card nor hangs 
 """
 
 import contextlib
+import os
 from pathlib import Path
 
 from clexporter.model.device import PciAddress
 from clexporter.model.reading import BusDevice
 from clexporter.model.text import printable
 
+_DEVICES = "bus/pci/devices"
 _CLASSES = (0x03, 0x12)  # display controllers, processing accelerators
 
 
 def scan_bus(sysfs: str) -> dict[PciAddress, BusDevice]:
     found = {}
     with contextlib.suppress(OSError):
-        for path in Path(sysfs, "bus/pci/devices").iterdir():
+        for path in Path(sysfs, _DEVICES).iterdir():
             with contextlib.suppress(OSError, ValueError):
                 if _number(path / "class") >> 16 in _CLASSES:
                     device = _describe(path)
                     found[device.address] = device
     return found
+
+
+def has_bus(sysfs: str) -> bool:
+    return os.path.isdir(Path(sysfs, _DEVICES))  # noqa: PTH112 - Path raises for want of permission
 
 
 def _describe(path: Path) -> BusDevice:

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Self
 
 from clexporter import clock
-from clexporter.bus import scan_bus
+from clexporter.bus import has_bus, scan_bus
 from clexporter.drivers import find_drivers
 from clexporter.health.presence import with_survey
 from clexporter.health.readings import with_readings
@@ -165,6 +165,7 @@ class Monitor:
             self._sensed.readings,
             hiding_variables(),
             clock.is_booting(self._settings.path_procfs),
+            has_bus(self._settings.path_sysfs),
         )
         self.keeper.update(self._with_evidence)
 

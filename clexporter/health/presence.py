@@ -135,7 +135,8 @@ def _in_their_slots(
 
 
 def _left_the_bus(card: Card, survey: Survey) -> bool:
-    return card.sighting.on_bus and bool(survey.bus) and card.device.pci_address not in survey.bus
+    was_there = survey.bus_is_known and card.sighting.on_bus
+    return was_there and card.device.pci_address not in survey.bus
 
 
 def _is_hidden(card: Card, survey: Survey) -> bool:

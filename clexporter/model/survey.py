@@ -19,6 +19,8 @@ class Survey:
     hiding: Mapping[int, str] = field(default_factory=dict)
     """By PCI vendor ID, the variables that hide some of its cards from this process."""
     booting: bool = False
+    bus_is_known: bool = False
+    """sysfs shows a PCI bus, so a card that `bus` lacks is not on it."""
 
     def listing(self, driver_name: str) -> Listing | None:
         return next((each for each in self.listings if each.driver.name == driver_name), None)

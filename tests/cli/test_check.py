@@ -1,0 +1,132 @@
+import os
+import pty
+import signal
+
+import pytest
+
+from tests.hardware import Nvml
+from tests.machine import wait_for
+from tests.probes.cards import add_faulty_cards, small_gpu
+from tests.simulator import Flip, nvidia_gpu
+
+FIRST, NVIDIA = "0000:01:00.0", "0000:3b:00.0"
+
+
+@pytest.fixture
+def card(machine):
+    sizes = {"CL_DEVICE_MAX_COMPUTE_UNITS": 1, "CL_DEVICE_GLOBAL_MEM_SIZE": 4 << 20}
+    machine.add_driver("nvidia", nvidia_gpu(0x3B, **sizes))
+    return Nvml(machine).add(bus=0x3B)
+
+
+def test_missing_card_is_a_fault_and_the_stored_verdict_is_the_same(machine):
+    driver = add_faulty_cards(machine, [{}, {}])
+    assert machine.run("check", "--stored", "--brief").stdout == "no device\n"
+    assert machine.run("check", "--brief").stdout == "2 devices healthy\n"
+    driver.set_devices(small_gpu(2))
+    probed = machine.run("check", "--brief")
+    loads = len(driver.calls())
+    stored = machine.run("check", "--stored", "--brief")
+    assert (probed.returncode, probed.stdout) == (1, f"{FIRST} absent\n")
+    assert (stored.returncode, stored.stdout) == (1, probed.stdout)
+    assert len(driver.calls()) == loads
+
+
+def test_brief_line_fits_however_many_cards_are_bad(machine):
+    driver = add_faulty_cards(machine, [{}] * 9)
+    machine.devices()
+    driver.break_library()
+    line = machine.run("check", "--brief").stdout
+    assert line == "0000:01:00.0 driver_down; 0000:02:00.0 driver_down and 7 more\n"
+
+
+def test_too_few_cards_is_a_fault(machine):
+    add_faulty_cards(machine, [{}])
+    ended = machine.run("check", "--devices.expected=2")
+    assert ended.returncode == 1
+    assert "This host has 1 of 2 expected cards." in ended.stdout
+
+
+def test_cards_are_probed_at_the_same_time(machine):
+    driver = add_faulty_cards(machine, [{"hang": "kernel"}] * 3)
+    machine.start("check")
+    wait_for(lambda: len({call.pid for call in driver.calls() if call.call == "fault"}) == 3)
+
+
+def test_launch_latency_reveals_a_job_where_no_sensor_does(machine):
+    driver = add_faulty_cards(machine, [{"latency": 0.003}])
+    status, devices = machine.check()
+    assert (status, devices[FIRST]["outcome"]) == (3, "busy")
+    assert {c.detail.split()[0] for c in driver.calls() if c.call == "kernel"} == {"tick"}
+
+
+@pytest.mark.parametrize("level", ["deep", "burn"])
+def test_long_levels_refuse_a_busy_card(machine, card, level):
+    card.set(processes=[123])
+    status, devices = machine.check(f"--level={level}")
+    assert (status, devices[NVIDIA]["outcome"]) == (3, "busy")
+
+
+def test_shared_card_gives_figures_that_are_not_judged(machine, card):
+    card.set(processes=[123])
+    status, devices = machine.check("--benchmark.when-busy=share")
+    assert (status, devices[NVIDIA]["contended"], devices[NVIDIA]["limit_ratios"]) == (0, True, {})
+
+
+def test_unusable_state_directory_is_reported(machine):
+    add_faulty_cards(machine, [{}])
+    machine.state.write_text("a file")
+    checked, paused = machine.run("check"), machine.run("pause")
+    assert (checked.returncode, paused.returncode) == (0, 2)
+    assert "cannot keep the state" in checked.stderr
+    assert "--state.dir" in paused.stderr
+
+
+def test_burn_reports_power_heat_and_throttling(machine, card):
+    card.set(power=690, temperature=80, throttles={"power_cap"})
+    ended = machine.run("check", "--level=burn", "--duration=2500ms")
+    assert ended.returncode == 0
+    for line in ("690 of 700 W", "peak 80 °C, limit 89 °C", "power cap", "sag"):
+        assert line in ended.stdout
+    assert "690 W  80 °C" in ended.stderr
+
+
+def test_burn_stops_at_the_temperature_limit(machine, card):
+    process = machine.start("check", "--level=burn", "--temperature-limit=70")
+    assert "35 °C" in process.stderr.readline()
+    card.set(temperature=71)
+    assert "it reached 71 °C, and the limit is 70 °C" in process.communicate()[0]
+    assert process.returncode == 1
+
+
+def test_burn_verifies_what_it_computes(machine):
+    add_faulty_cards(machine, [{"flip": Flip("floating", launch=60)}])
+    status, devices = machine.check("--level=burn")
+    assert (status, devices[FIRST]["reasons"]) == (1, ["wrong_result"])
+    assert "during the burn" in devices[FIRST]["detail"]
+
+
+def test_ctrl_c_stops_a_burn_on_a_terminal_and_prints_what_was_found(machine, card):
+    terminal, other_end = pty.openpty()
+    process = machine.start("check", "--level=burn", stderr=other_end, env={"TERM": "xterm"})
+    screen = b""
+    while "━" not in screen.decode(errors="ignore") or b"70 W" not in screen:
+        screen += os.read(terminal, 4096)
+    process.send_signal(signal.SIGINT)
+    output = process.communicate()[0]
+    os.close(terminal)
+    os.close(other_end)
+    assert process.returncode == 130
+    assert "stopped by Ctrl-C" in output
+    assert "peak 35 °C" in output
+
+
+def test_rebaseline_makes_the_present_speed_normal(machine):
+    driver = add_faulty_cards(machine, [{}])
+    for _ in range(5):
+        machine.check()
+    driver.set_faults(0, slow=1.3)
+    assert "Low in fp32" in machine.run("check").stdout
+    assert [machine.check()[0] for _ in range(2)] == [0, 1]
+    assert machine.run("rebaseline", "--all").returncode == 0
+    assert machine.check()[0] == 0

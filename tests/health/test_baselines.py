@@ -1,0 +1,64 @@
+import pytest
+
+from clexporter.health.baselines import LEARNING_SAMPLES, is_suspect, threshold
+from tests.health.years import PROBES_IN_A_YEAR, after, learnt, readings
+
+
+@pytest.mark.parametrize("noise", [0.003, 0.02, 0.1])
+def test_a_year_of_noise_and_outliers_never_degrades_a_card(noise):
+    year = readings(PROBES_IN_A_YEAR, noise, seed=1, outliers=0.01)
+    assert not any(baseline.slow for baseline in after(year))
+
+
+@pytest.mark.parametrize("noise", [0.003, 0.02, 0.1])
+def test_learning_never_degrades_a_card(noise):
+    for seed in range(300):
+        assert not any(each.slow for each in after(readings(40, noise, seed, outliers=0.01)))
+
+
+def test_seven_percent_slowdown_is_caught_by_the_third_probe():
+    for seed in range(200):
+        baseline = learnt(readings(LEARNING_SAMPLES, 0.005, seed))
+        first, second, third = after(readings(3, 0.005, -seed - 1, level=93), baseline)
+        assert (is_suspect(first), is_suspect(second), third.slow) == (True, True, True)
+
+
+def test_erratic_slowdown_is_caught_by_the_sixth():
+    baseline = learnt([100] * 40)
+    assert [each.slow for each in after([80, 50] * 3, baseline)] == [False] * 5 + [True]
+
+
+@pytest.mark.parametrize("probes_a_week", [1, 2016])
+def test_baseline_does_not_age_with_the_card(probes_a_week):
+    noise = readings(12 * probes_a_week, 0.003, seed=2, level=1)
+    ageing = (100 * 0.99 ** (n / probes_a_week) * jitter for n, jitter in enumerate(noise))
+    baseline = learnt(ageing)
+    assert baseline.slow
+    assert baseline.level > 96
+
+
+@pytest.mark.parametrize("when", [0, 3, 10, 100])
+def test_one_freak_high_reading_does_not_poison_the_baseline(when):
+    figures = list(readings(120, 0.003, seed=3))
+    figures[when] = 1000
+    assert not any(each.slow for each in after(figures))
+    assert learnt(figures).level == pytest.approx(100, rel=0.003)
+    assert learnt([93] * 3, learnt(figures)).slow
+
+
+def test_threshold_follows_the_noise():
+    quiet, noisy = (learnt(readings(100, noise, seed=4)) for noise in (0.001, 0.03))
+    assert (threshold(quiet, "fp32"), threshold(quiet, "host_to_device")) == (0.05, 0.2)
+    assert 0.1 < threshold(noisy, "fp32") < 0.2
+
+
+def test_recovery_clears_it_but_hovering_at_the_threshold_does_not_flap():
+    slow = learnt([100] * 60 + [94] * 3)
+    assert not learnt([99], slow).slow
+    assert all(each.slow for each in after([95.1, 94.9] * 10, slow))
+    assert not learnt([96] * 3, slow).slow
+
+
+def test_card_that_was_mended_gets_a_higher_baseline():
+    assert learnt([50] * 40 + [100] * 40).level == 50
+    assert learnt([50] * 40 + [100] * 60).level == 100
