@@ -38,10 +38,11 @@ class Jobs:
         try:
             answer = self._ask(f"driver {driver.name}", request, _environment(driver))
         except OSError as error:
-            return Listing(driver, DriverStatus.ERROR, _cannot_start(error))
+            return Listing(driver, DriverStatus.ERROR, _cannot_start(error), host_at_fault=True)
         if isinstance(answer, Failure):
-            detail = host_problem(str(answer)) or str(answer)
-            return Listing(driver, DriverStatus(answer.outcome), detail)
+            problem = host_problem(str(answer))
+            status = DriverStatus(answer.outcome)
+            return Listing(driver, status, problem or str(answer), host_at_fault=bool(problem))
         assert isinstance(answer, messages.Listed)
         return answer.listing
 

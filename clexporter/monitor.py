@@ -56,7 +56,7 @@ class Monitor:
         self._threads = ThreadPoolExecutor(_MAX_PARALLEL_LISTINGS, "listing")
         self._sensing = threading.Lock()
         # The rest is guarded by the keeper's lock.
-        self._drivers: tuple[Driver, ...] = ()
+        self._drivers = find_drivers()
         self._asking: dict[str, Future[None]] = {}
         self._listings: dict[str, tuple[Moment, Listing]] = {}
         self._sensed: _Sensed | None = None

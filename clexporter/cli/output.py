@@ -34,6 +34,6 @@ def explain_host(host: Host) -> None:
         note(INSTALL_ADVICE)
     for listing in host.listings:
         if not listing.up:
-            note(f"driver {listing.driver.name}: {listing.detail}. {listing.cure}")
+            note(f"driver {listing.driver.name}: {listing.detail}. {listing.cure}".rstrip())
     if host.sensor_problem:
         note(f"the sensors do not answer: {host.sensor_problem}.")

@@ -52,20 +52,15 @@ def _by_number(devices: list[Device], known: list[Device]) -> list[Device]:
     return result
 
 
-def _steady_model(device: Device) -> str:
-    """Mesa's names end in the versions of the kernel and of LLVM."""
-    return re.sub(r" \(.*\bDRM .*\)$", "", device.model)
-
-
 def _fingerprint(device: Device) -> tuple[str, str, str, tuple[int, int]]:
-    return device.driver, device.uuid, _steady_model(device), device.position
+    return device.driver, device.uuid, device.steady_model, device.position
 
 
 # From the best evidence that two devices without an address are the same one, to the least.
 _LIKENESSES: tuple[Callable[[Device], object], ...] = (
     _fingerprint,
-    lambda device: (device.driver, device.uuid, _steady_model(device)),
-    lambda device: (device.driver, _steady_model(device)),
+    lambda device: (device.driver, device.uuid, device.steady_model),
+    lambda device: (device.driver, device.steady_model),
     lambda device: device.driver,
-    lambda device: device.is_cpu or (device.vendor_id, _steady_model(device)),
+    lambda device: device.is_cpu or (device.vendor_id, device.steady_model),
 )

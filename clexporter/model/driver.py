@@ -32,6 +32,8 @@ class Listing:
     detail: str = ""
     platforms: tuple[Platform, ...] = ()
     devices: tuple[Device, ...] = ()
+    host_at_fault: bool = False
+    """The host is misconfigured, and `detail` says how to mend that."""
 
     @property
     def up(self) -> bool:
@@ -44,7 +46,7 @@ class Listing:
 
     @property
     def cure(self) -> str:
-        return _CURES.get(self.status, "")
+        return "" if self.host_at_fault else _CURES.get(self.status, "")
 
 
 _CURES = {

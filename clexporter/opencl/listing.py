@@ -47,6 +47,7 @@ def list_driver(driver: Driver, sysfs: Path) -> tuple[Listing, dict[Device, int]
         status, detail = DriverStatus.NO_DEVICES, "it lists no device"
         if problem := empty_platform_problem(platforms):
             detail += f": {problem}"
+            return Listing(driver, status, detail, tuple(platforms), host_at_fault=True), {}
     return Listing(driver, status, detail, tuple(platforms), tuple(handles)), handles
 
 

@@ -20,6 +20,7 @@ _GPU_CHAINS, _CPU_CHAINS = 4, 8
 _GPU_MULTIPLY_ADDS, _CPU_MULTIPLY_ADDS = 256, 64
 _GPU_ITEMS_PER_UNIT, _CPU_ITEMS_PER_UNIT = 1024, 64
 _GPU_LAUNCH_SECONDS, _CPU_LAUNCH_SECONDS = 0.0018, 0.01
+_CPU_VECTOR_BYTES = 32
 _MAX_ROUNDS = 1 << 20
 
 
@@ -31,6 +32,8 @@ class Chains:
         cpu = session.device.is_cpu
         size = np.dtype(dtype).itemsize
         packed = max(4 // size, 1)  # GPUs reach their fp16 rate only two to a register
+        if cpu and width == 1:  # Intel's runtime asks for scalars, and then leaves them so
+            width = _CPU_VECTOR_BYTES // size
         width = max(width if width in (2, 4, 8, 16) else 1, packed)
         # A GPU spends a register on each lane, a CPU on each vector.
         chains = _CPU_CHAINS if cpu else max(_GPU_CHAINS * packed // width, 1)

@@ -134,7 +134,10 @@ class Session:
         try:
             program._build(arm.build_options(self.plan.arm_controls).encode())
         except cl.Error as error:
-            log = str(program.get_build_info(self.cl_device, cl.program_build_info.LOG))
+            try:
+                log = str(program.get_build_info(self.cl_device, cl.program_build_info.LOG))
+            except UnicodeDecodeError as undecoded:
+                log = bytes(undecoded.object).decode(errors="replace")
             if pocl.UNKNOWN_CPU_MESSAGE in log and pocl.name_the_cpu(self.cl_device.int_ptr):
                 return self._build(source)
             raise BuildFailed(f"the driver cannot build the kernel: {log or error}") from error

@@ -70,7 +70,14 @@ class Tenancy:
             return
         usual = self._plan.usual_latency_seconds
         limit = max(_LATENCY_RISE * usual, _LEAST_CONTENDED_LATENCY) if usual else 0
-        if (seconds := round_trip()) > (limit or _FIRST_CONTENDED_LATENCY):
+        limit = limit or _FIRST_CONTENDED_LATENCY
+        if round_trip() <= limit:
+            return
+        # A crowded host delays launches too. The kernel tells how long we waited for a processor.
+        start, waited = time.monotonic(), _seconds_in_run_queue()
+        seconds = round_trip()
+        starved = (_seconds_in_run_queue() - waited) / (time.monotonic() - start)
+        if seconds * (1 - starved) > limit:
             self._meet(f"a launch waits {seconds * 1e3:.1f} ms, so something else uses the card")
 
     @property
@@ -87,6 +94,14 @@ class Tenancy:
         self._shared = True
         if not self._plan.share:
             raise Busy(sign)
+
+
+def _seconds_in_run_queue() -> float:
+    nanoseconds = 0
+    for path in Path("/proc/self/task").glob("*/schedstat"):
+        with contextlib.suppress(OSError, ValueError, IndexError):
+            nanoseconds += int(path.read_text().split()[1])
+    return nanoseconds / 1e9
 
 
 def _cpu_seconds(procfs: str) -> tuple[float, float]:

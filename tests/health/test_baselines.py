@@ -30,7 +30,7 @@ def test_erratic_slowdown_is_caught_by_the_sixth():
 
 @pytest.mark.parametrize("probes_a_week", [1, 2016])
 def test_baseline_does_not_age_with_the_card(probes_a_week):
-    noise = readings(12 * probes_a_week, 0.003, seed=2, level=1)
+    noise = readings(15 * probes_a_week, 0.003, seed=2, level=1)
     ageing = (100 * 0.99 ** (n / probes_a_week) * jitter for n, jitter in enumerate(noise))
     baseline = learnt(ageing)
     assert baseline.slow
