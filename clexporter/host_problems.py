@@ -23,6 +23,7 @@ _CURES = {
     r"(output stream|link failed): (No space left|Disk quota)": _NEEDS_CACHE,
     r"Final linking of kernel|cannot find -l|unable to execute command": _NEEDS_TOOLCHAIN,
 }
+_BROKEN_IMPORT = r"\b(ImportError|ModuleNotFoundError): .{1,200}"
 # Where Debian, Red Hat, SUSE and Arch keep what the linker is asked for, under /usr.
 _LINKED_FILES = {
     "libgcc": ("lib*/gcc/*/*/libgcc.a",),
@@ -32,6 +33,8 @@ _LINKED_FILES = {
 
 def host_problem(evidence: str) -> str:
     """The cause and its cure if a failed worker's last words point at the host, else nothing."""
+    if found := re.search(_BROKEN_IMPORT, evidence):
+        return f"a worker cannot load its libraries ({found[0]}). Reinstall clexporter"
     return next((cure for sign, cure in _CURES.items() if re.search(sign, evidence)), "")
 
 

@@ -153,16 +153,6 @@ def test_busy_card_is_not_opened_until_the_job_has_left(machine, nvidia):
     daemon.wait_for(lambda metrics: metrics.state(NVIDIA) == "healthy")
 
 
-def test_probe_gives_way_to_a_job_even_in_the_middle_of_a_kernel(machine, nvidia):
-    card, driver = nvidia
-    driver.set_faults(0, hang="kernel")
-    daemon = machine.serve()
-    worker = hung_worker(driver)
-    card.set(processes=[123])
-    assert daemon.wait_for(lambda metrics: metrics.runs(NVIDIA, "busy")).faults(NVIDIA) == set()
-    assert not is_running(worker)
-
-
 def test_only_check_opens_a_card_in_exclusive_mode(machine, nvidia):
     card, driver = nvidia
     card.set(exclusive=True)

@@ -152,7 +152,8 @@ def _whereabouts(card: Card, lost: Sequence[Card], survey: Survey) -> Presence:
     listing = survey.listing(card.device.driver)
     if (listing and listing.up) or _left_the_bus(card, survey) or card.presence is Presence.ABSENT:
         return Presence.ABSENT
-    if survey.booting and card.sighting.boot != survey.started.boot:
+    in_grace = survey.booting and card.sighting.boot != survey.started.boot
+    if in_grace or (listing and listing.host_at_fault):
         return Presence.AWAITED
     lost_together = {
         each.physical_id

@@ -95,6 +95,9 @@ def _doubt(card: Card, host: Host, fresh: bool, left_alone: str) -> str:
     """Why a card without a fault cannot be called healthy."""
     history = card.history
     if card.presence is Presence.AWAITED:
+        listing = host.listing(card.device.driver)
+        if listing and listing.host_at_fault:
+            return f"Its driver cannot be asked: {listing.detail}."
         return "Its driver has not come up since the boot."
     if history.last_success and history.figures and fresh and card.presence is Presence.LISTED:
         return ""

@@ -16,7 +16,7 @@ class Presence(StrEnum):
     PASSIVE = auto()
     """In MIG mode: its sensors answer, but it is not probed."""
     AWAITED = auto()
-    """Its driver has not come up since the boot, and may still."""
+    """Its driver may be yet to come up after a boot, or the host cannot ask it."""
     DRIVER_DOWN = auto()
     ABSENT = auto()
     UNLISTED = auto()
@@ -124,4 +124,4 @@ class Host:
         """A driver without a device is normal where its vendor has no card."""
         own = (card for card in self.cards if card.device.driver == listing.driver.name)
         lost_cards = any(card.presence is Presence.DRIVER_DOWN for card in own)
-        return lost_cards or (listing.broken and not self.booting)
+        return lost_cards or ((listing.broken or listing.host_at_fault) and not self.booting)

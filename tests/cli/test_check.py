@@ -99,6 +99,14 @@ def test_burn_stops_at_the_temperature_limit(machine, card):
     assert process.returncode == 1
 
 
+def test_job_that_arrives_in_the_middle_of_a_test_ends_the_probe(machine, card):
+    process = machine.start("check", "--level=burn")
+    assert "35 °C" in process.stderr.readline()
+    card.set(processes=[123])
+    assert "a job arrived, so the probe gave way" in process.communicate(timeout=60)[0]
+    assert process.returncode == 3
+
+
 def test_burn_verifies_what_it_computes(machine):
     add_faulty_cards(machine, [{"flip": Flip("floating", launch=60)}])
     status, devices = machine.check("--level=burn")

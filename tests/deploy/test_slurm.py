@@ -160,7 +160,6 @@ def test_broken_install_neither_drains_nor_resumes(faulty_node, damage):
     assert faulty_node.around_job("prolog") == (0, [])
 
 
-@pytest.mark.xfail(reason="a worker that cannot import its libraries counts against the card")
 def test_library_that_only_workers_load_is_broken_without_a_drain(node, machine, tmp_path):
     machine.devices()
     (tmp_path / "numpy.py").write_text("raise ImportError('half upgraded')")

@@ -129,6 +129,13 @@ def test_cards_that_all_left_the_bus_are_missing(story):
     assert story.states == dict.fromkeys([A, B], "missing absent")
 
 
+def test_host_that_cannot_start_a_worker_blames_no_card(healthy):
+    listing = replace(healthy.host.listings[0], status=DriverStatus.ERROR, devices=())
+    healthy.lists(listings=(replace(listing, host_at_fault=True),))
+    assert healthy.states == {A: "unknown"}
+    assert healthy.host.driver_at_fault(healthy.host.listings[0])
+
+
 def test_uninstalled_driver_is_still_reported(story):
     story.lists(device(A), device(B))
     story.lists(listings=())

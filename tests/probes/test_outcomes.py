@@ -13,7 +13,7 @@ def test_each_mishap_has_its_outcome_and_the_next_card_goes_on(machine):
     cases = [
         ({"crash": "context"}, "crash", "opening"),
         ({"crash": "kernel"}, "crash", "Segmentation fault"),
-        ({"build_log": "line 3:\n the compiler is on fire"}, "error", "compiler is on fire"),
+        ({"build_log": b"line 3:\n \xff compiler is on fire"}, "error", "compiler is on fire"),
         ({"fail": ("kernel", OUT_OF_RESOURCES)}, "error", "OUT_OF_RESOURCES"),
         ({"fail": ("buffer", ALLOCATION_FAILURE)}, "busy", ""),
         ({"hang": "exit"}, "ok", ""),
