@@ -29,13 +29,14 @@ groups:
         expr: |
           max without (device) (
             (opencl_device_fault == 1 unless on (cluster, instance) clexporter_paused == 1)
-            * on (cluster, instance, device) group_left (card, model) device:opencl_device_info:unique
+            * on (cluster, instance, device) group_left (card, model, driver_version)
+              device:opencl_device_info:unique
           )
 
       # Only a card's worst fault alerts, since the others mostly follow from it. 1 is the worst.
       - record: card:opencl_device_fault:worst
         expr: |
-          bottomk by (cluster, instance, card) (1,
+          max without (driver_version) (bottomk by (cluster, instance, card) (1,
                 1 * card:opencl_device_fault:active{reason="absent"}
             or  2 * card:opencl_device_fault:active{reason="unlisted"}
             or  3 * card:opencl_device_fault:active{reason="driver_down"}
@@ -49,7 +50,10 @@ groups:
             or 11 * card:opencl_device_fault:active{reason="pcie_link"}
             or 12 * card:opencl_device_fault:active{reason="throttled"}
             or 13 * card:opencl_device_fault:active{reason="slow"}
-          )
+          ))
+
+      - record: reason:opencl_device_fault:count
+        expr: count by (cluster, model, reason) (card:opencl_device_fault:worst)
 
       - alert: ClexporterCardMissing
         expr: card:opencl_device_fault:worst{reason="absent"}
@@ -98,7 +102,7 @@ groups:
           opencl_devices_expected - opencl_devices_present
           > (
               count without (card, model, reason) (
-                card:opencl_device_fault:active{reason=~"absent|unlisted"}
+                card:opencl_device_fault:worst{reason=~"absent|unlisted"}
               )
               or 0 * opencl_devices_expected
             )
@@ -270,12 +274,8 @@ groups:
   - name: clexporter.speed
     interval: 1m
     rules:
-      - record: model_state:opencl_device_state:count
-        expr: |
-          count by (cluster, model, state) (
-            (opencl_device_state == 1)
-            * on (cluster, instance, device) group_left (model) device:opencl_device_info:unique
-          )
+      - record: model:opencl_device_info:count
+        expr: count by (cluster, model, driver_version) (device:opencl_device_info:unique)
 
       # Peers agree in all that sets a sound card's speed. `version` is the exporter's, whose
       # kernels may change. A power limit of 0 stands for none known.
@@ -284,10 +284,11 @@ groups:
           (
             device:opencl_device_info:unique{device_type!="cpu"}
             and on (cluster, instance, device) opencl_benchmark_comparable == 1
+          )
+          * on (cluster, instance) group_left (version) (
+            topk by (cluster, instance) (1, clexporter_build_info)
             unless on (cluster, instance) clexporter_paused == 1
           )
-          * on (cluster, instance) group_left (version)
-            topk by (cluster, instance) (1, clexporter_build_info)
           * on (cluster, instance, card) group_left (power_limit)
             count_values by (cluster, instance, card) ("power_limit",
               max by (cluster, instance, card) (
@@ -299,6 +300,12 @@ groups:
             count_values by (cluster, instance, card) ("partitions",
               count by (cluster, instance, card) (device:opencl_device_info:unique)
             )
+
+      - record: peers:opencl_benchmark_comparable:count
+        expr: |
+          count by (model, driver_version, version, power_limit, partitions) (
+            device:opencl_benchmark_comparable:peers
+          )
 
       - record: device_test:opencl_benchmark:comparable
         expr: |
@@ -315,55 +322,56 @@ groups:
           quantile by (model, driver_version, version, power_limit, partitions, test) (
             0.5, device_test:opencl_benchmark:comparable
           )
-          and count by (model, driver_version, version, power_limit, partitions, test) (
-            device_test:opencl_benchmark:comparable
-          ) >= 5
+          and ignoring (test) peers:opencl_benchmark_comparable:count >= 5
 
-      - record: device_test:opencl_benchmark:peer_ratio
+      - record: device_test:opencl_benchmark_peer_ratio:low
         expr: |
           device_test:opencl_benchmark:comparable
           / on (model, driver_version, version, power_limit, partitions, test) group_left ()
             peers_test:opencl_benchmark:median
+          < 0.9
 
-      - record: model_test:opencl_benchmark_peer_ratio:min
-        expr: min by (cluster, model, test) (device_test:opencl_benchmark:peer_ratio)
-
-      # One low reading is not yet a fault, and a job may keep the card from a second for weeks.
       - record: device_test:opencl_benchmark_baseline_ratio:low
         expr: opencl_benchmark_baseline_ratio{test=~"fp32|tensor|memory_read"} < 0.95
 
-      - record: device:opencl_device_fault:slow
-        expr: |
-          device:opencl_device_info:unique
-          and on (cluster, instance, card) card:opencl_device_fault:worst{reason="slow"}
-
-      # At least three cards are confirmed slow, and half of their model and driver read low.
-      - record: model:opencl_device_fault:slow
-        expr: |
-          count by (model, driver_version) (
-            count by (cluster, instance, card, model, driver_version) (device:opencl_device_fault:slow)
-          ) >= 3
-          and
-            count by (model, driver_version) (
-              device:opencl_device_fault:slow
-              or device:opencl_device_info:unique
-                and on (cluster, instance, device) device_test:opencl_benchmark_baseline_ratio:low
-            )
-            / count by (model, driver_version) (device:opencl_device_info:unique) >= 0.5
-
-      # A card with a small power budget cannot hold the clock from which its peak is computed.
+      # Under 300 W, a card may be unable to hold the clock from which its peak is computed.
       - record: device_test:opencl_benchmark_limit_ratio:low
         expr: |
           (
             opencl_benchmark_limit_ratio{test="memory_read"} < 0.6
+            or opencl_benchmark_limit_ratio{test="fp32"} < 0.3
             or opencl_benchmark_limit_ratio{test="fp32"} < 0.7
               and on (cluster, instance, device) opencl_device_power_limit_watts >= 300
-            or opencl_benchmark_limit_ratio{test="fp32"} < 0.3
           )
-          * on (cluster, instance, device) group_left (card, model)
+          * on (cluster, instance, device)
+            group_left (card, model, driver_version, version, power_limit, partitions)
             device:opencl_benchmark_comparable:peers
           unless on (cluster, instance, card) card:opencl_device_fault:worst
           unless on (cluster, instance, device) device_test:opencl_benchmark_baseline_ratio:low
+
+      - record: card:opencl_device_fault:slow
+        expr: |
+          card:opencl_device_fault:active{reason="slow"}
+          and ignoring (driver_version) card:opencl_device_fault:worst
+
+      # Confirmed or not: a job may take a card between its first low reading and its third.
+      - record: model:opencl_benchmark_baseline_ratio:low
+        expr: |
+          count by (model, driver_version) (
+            card:opencl_device_fault:slow
+            or on (cluster, instance, card) device:opencl_benchmark_comparable:peers
+              and on (cluster, instance, device) device_test:opencl_benchmark_baseline_ratio:low
+          )
+
+      # Three cards are confirmed slow, and half as many read low as have recent figures. In a busy
+      # fleet the few idle cards are often the bad ones, so it also takes 20, or half of all.
+      - record: model:opencl_device_fault:slow
+        expr: |
+          count by (model, driver_version) (card:opencl_device_fault:slow) >= 3
+          unless model:opencl_benchmark_baseline_ratio:low
+            < sum by (model, driver_version) (peers:opencl_benchmark_comparable:count) / 2
+          unless model:opencl_benchmark_baseline_ratio:low
+            < clamp_max(sum by (model, driver_version) (model:opencl_device_info:count) / 2, 20)
 
       - alert: ClexporterModelSlow
         expr: model:opencl_device_fault:slow
@@ -383,8 +391,8 @@ groups:
       # Waits for the model's other cards to be probed, which may make it ClexporterModelSlow.
       - alert: ClexporterCardSlow
         expr: |
-          max without (device, device_type, driver_version) (
-            device:opencl_device_fault:slow
+          max without (driver_version) (
+            card:opencl_device_fault:slow
             unless on (model, driver_version) model:opencl_device_fault:slow
           )
         for: 15m
@@ -408,9 +416,9 @@ groups:
         expr: |
           max without (device, test, driver_version, version, power_limit, partitions) (
             1 - (
-              device_test:opencl_benchmark:peer_ratio < 0.9
-              and on (cluster, instance, device, test)
-                opencl_benchmark_baseline_ratio{test=~"fp32|tensor|memory_read"} >= 0.95
+              device_test:opencl_benchmark_peer_ratio:low
+              and on (cluster, instance, device) opencl_benchmark_baseline_ratio{test="fp32"}
+              unless on (cluster, instance, device, test) device_test:opencl_benchmark_baseline_ratio:low
             )
           )
           unless on (cluster, instance, card) card:opencl_device_fault:worst
@@ -430,9 +438,10 @@ groups:
 
       - alert: ClexporterCardBelowPeak
         expr: |
-          min without (device, test) (
+          min without (device, test, driver_version, version, power_limit, partitions) (
             device_test:opencl_benchmark_limit_ratio:low
-            unless on (cluster, instance, device, test) device_test:opencl_benchmark:peer_ratio
+            unless on (model, driver_version, version, power_limit, partitions)
+              peers_test:opencl_benchmark:median
           )
         for: 30m
         keep_firing_for: 5m
@@ -452,7 +461,9 @@ groups:
         expr: |
           min by (model) (
             device_test:opencl_benchmark_limit_ratio:low
-            and on (cluster, instance, device, test) device_test:opencl_benchmark:peer_ratio >= 0.9
+            and on (model, driver_version, version, power_limit, partitions)
+              peers_test:opencl_benchmark:median
+            unless on (cluster, instance, device) device_test:opencl_benchmark_peer_ratio:low
           )
         for: 30m
         keep_firing_for: 5m

@@ -3,12 +3,13 @@
 from grafana_foundation_sdk.models.dashboard import Dashboard
 
 from clexporter.model.verdict import State
-from grafana.generator import scales, workloads
+from grafana.generator import joins, scales
 from grafana.generator.page import DEVICE_UID, choice, page
 from grafana.generator.panels import Panel, plot, rows, timeline
 from grafana.generator.scales import Scale
 
 _HOST = 'cluster=~"$cluster", instance="$host"'
+_CARD = f'{_HOST}, device=~"$card(/.+)?"'
 _BY_TEST = "{{test}} {{partition}}"
 
 
@@ -31,7 +32,7 @@ def dashboard() -> Dashboard:
 
 
 def _series(name: str, *matchers: str) -> str:
-    return name + "{" + ", ".join([_HOST, 'device=~"$card(/.+)?"', *matchers]) + "}"
+    return name + "{" + ", ".join([_CARD, *matchers]) + "}"
 
 
 def _lines(query: str, *labels: str) -> str:
@@ -80,7 +81,7 @@ def _speed() -> list[Panel]:
             "Against its peers",
             "Over the median of cards with the same model, driver and power limit. Needs the"
             " recording rules and five such cards.",
-            _per_test("device_test:opencl_benchmark:peer_ratio"),
+            {_BY_TEST: _lines(joins.peer_ratio(_CARD), "test")},
             scales.OF_PEERS,
         ),
         plot(
@@ -184,8 +185,8 @@ def _jobs() -> list[Panel]:
         rows(
             "Running now",
             "Pods and Slurm jobs on the card. Pods' names come from kube-state-metrics.",
-            workloads.named(_series("opencl_device_workload_info")),
-            workloads.COLUMNS,
+            joins.with_pod_names(_series("opencl_device_workload_info")),
+            joins.WORKLOAD_COLUMNS,
             width=8,
         ),
         plot(

@@ -3,14 +3,14 @@
 from grafana_foundation_sdk.models.dashboard import Dashboard
 
 from clexporter.model.verdict import State
-from grafana.generator import scales, workloads
+from grafana.generator import joins, scales
 from grafana.generator.page import DEVICE_UID, FLEET_UID, filter_by, page
 from grafana.generator.panels import Panel, number, plot, rows
 from grafana.generator.scales import Scale
 
 _HOSTS = 'cluster=~"$cluster"'
 _CARDS = f'{_HOSTS}, model=~"$model"'
-_STATES = "model_state:opencl_device_state:count"
+_DEVICE = "on (cluster, instance, device)"
 _INFO = f"device:opencl_device_info:unique{{{_CARDS}}}"
 _FAULTS = f"card:opencl_device_fault:worst{{{_CARDS}}}"
 _CARD_COLUMNS = ("cluster", "instance", "card", "model")
@@ -33,7 +33,7 @@ def dashboard() -> Dashboard:
         FLEET_UID,
         "clexporter / Fleet",
         "Which cards are missing, wrong or slow. Needs clexporter's recording rules.",
-        [filter_by("model", f"{_STATES}{{{_HOSTS}}}")],
+        [filter_by("model", f"model:opencl_device_info:count{{{_HOSTS}}}")],
         {
             "Cards by state": _states(),
             "Needs attention": _attention(),
@@ -48,7 +48,8 @@ def _states() -> list[Panel]:
         number(
             state.capitalize(),
             f"Cards that {_MEANINGS[state]}. Each partition of a card counts.",
-            f'sum({_STATES}{{{_CARDS}, state="{state}"}}) or 0 * sum({_STATES}{{{_CARDS}}})',
+            f"""sum(max by (cluster, instance, device) (
+                opencl_device_state{{{_HOSTS}, state="{state}"}}) and {_DEVICE} {_INFO})""",
             Scale("none", steps={1: scales.STATE_COLORS[state]}),
         )
         for state in State
@@ -83,8 +84,8 @@ def _attention() -> list[Panel]:
         rows(
             "Jobs on faulty cards",
             "Pods and Slurm jobs on the cards above. Pods' names come from kube-state-metrics.",
-            workloads.named(affected),
-            ("instance", "card", *workloads.COLUMNS),
+            joins.with_pod_names(affected),
+            ("instance", "card", *joins.WORKLOAD_COLUMNS),
             width=8,
             link=_CARD_LINK,
         ),
@@ -98,11 +99,8 @@ def _attention() -> list[Panel]:
         ),
         plot(
             "Faulty cards over time",
-            "Degraded, failed and missing cards.",
-            {
-                "{{state}}": f"""sum by (state) (
-                    {_STATES}{{{_CARDS}, state=~"degraded|failed|missing"}})"""
-            },
+            "Cards by their worst fault. Empty while there is none.",
+            {"{{reason}}": f"sum by (reason) (reason:opencl_device_fault:count{{{_CARDS}}})"},
             scales.COUNT,
         ),
     ]
@@ -116,7 +114,7 @@ def _peers() -> list[Panel]:
             " driver is that driver's doing. 0 W stands for an unknown power limit.",
             {
                 "{{model}} {{test}}, {{driver_version}}, {{power_limit}} W": (
-                    f'peers_test:opencl_benchmark:median{{model=~"$model", test=~"{tests}"}}'
+                    joins.medians(f'model=~"$model", test=~"{tests}"')
                 )
             },
             scale,
@@ -124,20 +122,18 @@ def _peers() -> list[Panel]:
         )
 
     return [
-        plot(
+        rows(
             "Slowest card of each model",
-            "Its figure over the median of its peers. Below 90% for half an hour is a warning.",
-            {
-                "{{model}} {{test}}": f"""min by (model, test) (
-                    model_test:opencl_benchmark_peer_ratio:min{{{_CARDS}}})"""
-            },
-            scales.OF_PEERS,
-            width=12,
+            "Its figure over its peers' median. Below 90% for half an hour is a warning.",
+            f"sort(bottomk by (model, test) (1, {joins.peer_ratio(_CARDS)}))",
+            ("model", "test", "instance", "card"),
+            ("of peers", scales.OF_PEERS),
+            link=_CARD_LINK,
         ),
         rows(
             "Furthest behind their peers",
             "The 20 lowest figures. Peers share a model, a driver and a power limit.",
-            f"sort(bottomk(20, device_test:opencl_benchmark:peer_ratio{{{_CARDS}}}))",
+            f"sort(bottomk(20, {joins.peer_ratio(_CARDS)}))",
             (*_CARD_COLUMNS, "test"),
             ("of peers", scales.OF_PEERS),
             link=_CARD_LINK,
@@ -148,25 +144,24 @@ def _peers() -> list[Panel]:
 
 
 def _coverage() -> list[Panel]:
-    device = "on (cluster, instance, device)"
+    unknown = f"""(opencl_device_state{{{_HOSTS}, state="unknown"}} == 1
+        unless {_DEVICE} opencl_device_probeable{{{_HOSTS}}} == 0)"""
     return [
         rows(
             "Driver versions",
             "Cards by model and driver, the rarest first.",
-            f"count by (model, driver_version) ({_INFO})",
+            f"sum by (model, driver_version) (model:opencl_device_info:count{{{_CARDS}}})",
             ("model", "driver_version"),
             ("cards", scales.COUNT),
         ),
         rows(
             "Unprobed cards",
             "The 100 cards in the state unknown that have waited longest. Busy cards are skipped"
-            " until their job ends.",
-            f"""sort(bottomk(100,
-                1000 * (
+            " until their job ends. Cards that are never probed, as in MIG mode, are left out.",
+            f"""sort(bottomk(100, 1000 * (
                     opencl_benchmark_last_success_timestamp_seconds{{{_HOSTS}}}
-                    or 0 * opencl_device_present{{{_HOSTS}}}
-                ) * {device} group_left (card, model) {_INFO}
-                and {device} opencl_device_state{{{_HOSTS}, state="unknown"}} == 1))""",
+                    and {_DEVICE} {unknown} or {_DEVICE} 0 * {unknown}
+                ) * {_DEVICE} group_left (card, model) {_INFO}))""",
             _CARD_COLUMNS,
             ("last good probe", Scale("dateTimeFromNow", words={0: "never"})),
             link=_CARD_LINK,

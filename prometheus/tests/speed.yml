@@ -37,7 +37,7 @@ tests:
           - {labels: '{alertname="ClexporterCardSlow", instance="h", card="a"}', value: 1}
           - {labels: '{alertname="ClexporterCardSlow", instance="h", card="b"}', value: 1}
 
-  - name: three slow cards among many are not a slow model
+  - name: three slow cards among many that are busy are not a slow model
     interval: 1m
     input_series:
       - *a
@@ -90,6 +90,8 @@ tests:
       - *a_slow
       - *b_slow
       - *c_slow
+      - &exporter {series: 'clexporter_build_info{instance="h", version="1"}', values: 1x60}
+      - &d_comparable {series: 'opencl_benchmark_comparable{instance="h", device="d"}', values: 1x60}
       - {series: 'opencl_benchmark_baseline_ratio{instance="h", device="d", test="fp32"}', values: 0.9x60}
     promql_expr_test:
       - expr: *ever
@@ -97,10 +99,52 @@ tests:
         exp_samples:
           - {labels: '{alertname="ClexporterModelSlow"}', value: 1}
 
+  - name: throttled cards are not a slow model
+    interval: 1m
+    input_series:
+      - *a
+      - *b
+      - *c
+      - *a_slow
+      - *b_slow
+      - *c_slow
+      - {series: 'opencl_device_fault{instance="h", device="c", reason="throttled"}', values: 1x60}
+    promql_expr_test:
+      - expr: *ever
+        eval_time: 20m
+        exp_samples:
+          - {labels: '{alertname="ClexporterCardSlow", instance="h", card="a"}', value: 1}
+          - {labels: '{alertname="ClexporterCardSlow", instance="h", card="b"}', value: 1}
+          - {labels: '{alertname="ClexporterCardDegraded", instance="h", card="c"}', value: 1}
+
+  - name: three slow cards among many that are sound are not a slow model
+    interval: 1m
+    input_series:
+      - *a
+      - *b
+      - *c
+      - *d
+      - *e
+      - {series: 'opencl_device_info{instance="h", device="f", model="X", driver_version="2"}', values: 1x60}
+      - {series: 'opencl_device_info{instance="h", device="g", model="X", driver_version="2"}', values: 1x60}
+      - *a_slow
+      - *b_slow
+      - *c_slow
+      - *exporter
+      - *d_comparable
+      - &e_comparable {series: 'opencl_benchmark_comparable{instance="h", device="e"}', values: 1x60}
+    promql_expr_test:
+      - expr: *ever
+        eval_time: 20m
+        exp_samples:
+          - {labels: '{alertname="ClexporterCardSlow", instance="h", card="a"}', value: 1}
+          - {labels: '{alertname="ClexporterCardSlow", instance="h", card="b"}', value: 1}
+          - {labels: '{alertname="ClexporterCardSlow", instance="h", card="c"}', value: 1}
+
   - name: a card that was always slower than its peers is one warning
     interval: 1m
     input_series:
-      - &exporter {series: 'clexporter_build_info{instance="h", version="1"}', values: 1x60}
+      - *exporter
       - *b
       - &b_comparable {series: 'opencl_benchmark_comparable{instance="h", device="b"}', values: 1x60}
       - &b_100 {series: 'opencl_benchmark_operations_per_second{instance="h", device="b", test="fp32"}', values: 100x60}
@@ -108,10 +152,10 @@ tests:
       - &c_comparable {series: 'opencl_benchmark_comparable{instance="h", device="c"}', values: 1x60}
       - &c_100 {series: 'opencl_benchmark_operations_per_second{instance="h", device="c", test="fp32"}', values: 100x60}
       - *d
-      - &d_comparable {series: 'opencl_benchmark_comparable{instance="h", device="d"}', values: 1x60}
+      - *d_comparable
       - &d_100 {series: 'opencl_benchmark_operations_per_second{instance="h", device="d", test="fp32"}', values: 100x60}
       - *e
-      - &e_comparable {series: 'opencl_benchmark_comparable{instance="h", device="e"}', values: 1x60}
+      - *e_comparable
       - &e_100 {series: 'opencl_benchmark_operations_per_second{instance="h", device="e", test="fp32"}', values: 100x60}
       - *a
       - &a_comparable {series: 'opencl_benchmark_comparable{instance="h", device="a"}', values: 1x60}
@@ -168,6 +212,28 @@ tests:
       - *a_88
       - {series: 'opencl_benchmark_baseline_ratio{instance="h", device="a", test="fp32"}', values: 0.88x60}
       - *a_far_below_peak
+    promql_expr_test:
+      - {expr: *ever, eval_time: 35m, exp_samples: []}
+
+  - name: a card without a baseline is not yet slower than its peers
+    interval: 1m
+    input_series:
+      - *exporter
+      - *b
+      - *b_comparable
+      - *b_100
+      - *c
+      - *c_comparable
+      - *c_100
+      - *d
+      - *d_comparable
+      - *d_100
+      - *e
+      - *e_comparable
+      - *e_100
+      - *a
+      - *a_comparable
+      - *a_88
     promql_expr_test:
       - {expr: *ever, eval_time: 35m, exp_samples: []}
 
@@ -458,6 +524,17 @@ tests:
         eval_time: 35m
         exp_samples:
           - {labels: '{alertname="ClexporterCardSlow", instance="h", card="a"}', value: 1}
+
+  - name: one freak reading is not below the peak
+    interval: 1m
+    input_series:
+      - *exporter
+      - *a
+      - *a_comparable
+      - *a_far_below_peak
+      - {series: 'opencl_benchmark_baseline_ratio{instance="h", device="a", test="fp32"}', values: 0.26x60}
+    promql_expr_test:
+      - {expr: *ever, eval_time: 35m, exp_samples: []}
 
   - name: peers that are all below their peak are one warning
     interval: 1m

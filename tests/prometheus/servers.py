@@ -8,14 +8,16 @@ import contextlib
 import json
 import re
 import subprocess
+import threading
 import urllib.error
 import urllib.parse
 import urllib.request
+from http.server import ThreadingHTTPServer
 from typing import NamedTuple
 
 import yaml
 
-from tests.machine import PATIENCE_SECONDS, TOOLS, wait_for
+from tests.machine import PATIENCE_SECONDS, TOOLS, Metrics, wait_for
 
 _DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 _QUICK = {"scrape_interval": "1s", "evaluation_interval": "1s"}
@@ -43,6 +45,10 @@ class Prometheus:
     def query(self, expression, **parameters):
         found = self.api("query", query=expression, **parameters)["result"]
         return [Sample(each["metric"], float(each["value"][1])) for each in found]
+
+    def own_metric(self, name):
+        with _DIRECT.open(f"{self.url}/metrics", timeout=PATIENCE_SECONDS) as response:
+            return Metrics(response.read().decode()).value(name)
 
     def targets(self):
         """Each has `health` (unknown, up or down) and `lastError`."""
@@ -75,6 +81,20 @@ def alertmanager(directory, config):
     flags = (f"--storage.path={directory / 'silences'}", "--cluster.listen-address=")
     with _server("alertmanager", directory, config, *flags) as port:
         yield port
+
+
+@contextlib.contextmanager
+def http_server(handler):
+    """Gives its port."""
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler, bind_and_activate=False) as server:
+        server.request_queue_size = 1024  # it may stand for that many exporters
+        server.server_bind()
+        server.server_activate()
+        threading.Thread(target=server.serve_forever).start()
+        try:
+            yield server.server_port
+        finally:
+            server.shutdown()
 
 
 @contextlib.contextmanager

@@ -1,0 +1,32 @@
+"""The files that prometheus/ ships."""
+
+import yaml
+
+from tests.machine import ROOT
+
+DIRECTORY = ROOT / "prometheus"
+
+
+def load(name):
+    return yaml.safe_load((DIRECTORY / name).read_text())
+
+
+def rules():
+    return [rule for group in load("rules.yml")["groups"] for rule in group["rules"]]
+
+
+def alerts():
+    return {rule["alert"]: rule for rule in rules() if "alert" in rule}
+
+
+def write_impatient(directory):
+    """A copy of the rules that fires and resolves at once, at the global interval."""
+    document = load("rules.yml")
+    for group in document["groups"]:
+        del group["interval"]
+        for rule in group["rules"]:
+            rule.pop("for", None)
+            rule.pop("keep_firing_for", None)
+    path = directory / "rules.yml"
+    path.write_text(yaml.safe_dump(document))
+    return path
