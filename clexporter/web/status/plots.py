@@ -37,7 +37,8 @@ def _plot(test: str, points: Sequence[Point]) -> Plot:
     span = max(highest - lowest, _LEAST_SPAN * highest) or 1
     top = (highest + lowest + span) / 2
     line = " ".join(f"{x} {round((top - value) / span * HEIGHT)}" for x, value in figures)
-    return Plot(test, f"M{line}h0", failures, lowest, highest)  # h0 makes a lone figure a dot
+    dash = "h-8" if len(figures) == 1 else ""
+    return Plot(test, f"M{line}{dash}", failures, lowest, highest)
 
 
 def _x(index: int, count: int) -> int:
