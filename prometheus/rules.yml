@@ -269,8 +269,8 @@ groups:
             tool, such as nvidia-smi, answers.
           runbook: docs/alerts.md#clexportersensorsdown
 
-  # Three tests stand for the arithmetic units, the matrix units and the memory. Transfers and
-  # launch latency depend on the host, so they are judged only against the card's own baseline.
+  # Two tests stand for the core and the memory, to keep the rules cheap in a large fleet.
+  # Transfers and launch latency depend on the host, so they are never compared across hosts.
   - name: clexporter.speed
     interval: 1m
     rules:
@@ -310,7 +310,7 @@ groups:
       - record: device_test:opencl_benchmark:comparable
         expr: |
           (
-            opencl_benchmark_operations_per_second{test=~"fp32|tensor"}
+            opencl_benchmark_operations_per_second{test="fp32"}
             or opencl_benchmark_bytes_per_second{test="memory_read"}
           )
           * on (cluster, instance, device)
@@ -332,20 +332,23 @@ groups:
           < 0.9
 
       - record: device_test:opencl_benchmark_baseline_ratio:low
-        expr: opencl_benchmark_baseline_ratio{test=~"fp32|tensor|memory_read"} < 0.95
+        expr: opencl_benchmark_baseline_ratio{test=~"fp32|memory_read"} < 0.95
+
+      - record: device_test:opencl_benchmark_limit_ratio:doubtful
+        expr: |
+          (opencl_benchmark_limit_ratio{test=~"fp32|memory_read"} < 0.7)
+          * on (cluster, instance, device)
+            group_left (card, model, driver_version, version, power_limit, partitions)
+            device:opencl_benchmark_comparable:peers
 
       # Under 300 W, a card may be unable to hold the clock from which its peak is computed.
       - record: device_test:opencl_benchmark_limit_ratio:low
         expr: |
           (
-            opencl_benchmark_limit_ratio{test="memory_read"} < 0.6
-            or opencl_benchmark_limit_ratio{test="fp32"} < 0.3
-            or opencl_benchmark_limit_ratio{test="fp32"} < 0.7
-              and on (cluster, instance, device) opencl_device_power_limit_watts >= 300
+            device_test:opencl_benchmark_limit_ratio:doubtful{test="memory_read"} < 0.6
+            or device_test:opencl_benchmark_limit_ratio:doubtful{test="fp32", power_limit!~"[12]?.?."}
+            or device_test:opencl_benchmark_limit_ratio:doubtful < 0.3
           )
-          * on (cluster, instance, device)
-            group_left (card, model, driver_version, version, power_limit, partitions)
-            device:opencl_benchmark_comparable:peers
           unless on (cluster, instance, card) card:opencl_device_fault:worst
           unless on (cluster, instance, device) device_test:opencl_benchmark_baseline_ratio:low
 

@@ -107,14 +107,14 @@ def _attention() -> list[Panel]:
 
 
 def _peers() -> list[Panel]:
-    def medians(title: str, tests: str, scale: Scale) -> Panel:
+    def medians(title: str, test: str, scale: Scale) -> Panel:
         return plot(
             title,
             "The median of each group of five or more peers, across all clusters. A step at a new"
             " driver is that driver's doing. 0 W stands for an unknown power limit.",
             {
-                "{{model}} {{test}}, {{driver_version}}, {{power_limit}} W": (
-                    joins.medians(f'model=~"$model", test=~"{tests}"')
+                "{{model}}, {{driver_version}}, {{power_limit}} W": (
+                    joins.medians(f'model=~"$model", test="{test}"')
                 )
             },
             scale,
@@ -138,14 +138,12 @@ def _peers() -> list[Panel]:
             ("of peers", scales.OF_PEERS),
             link=_CARD_LINK,
         ),
-        medians("Median arithmetic by model", "fp32|tensor", scales.OPERATIONS),
+        medians("Median fp32 speed by model", "fp32", scales.OPERATIONS),
         medians("Median memory bandwidth by model", "memory_read", scales.BANDWIDTH),
     ]
 
 
 def _coverage() -> list[Panel]:
-    unknown = f"""(opencl_device_state{{{_HOSTS}, state="unknown"}} == 1
-        unless {_DEVICE} opencl_device_probeable{{{_HOSTS}}} == 0)"""
     return [
         rows(
             "Driver versions",
@@ -157,11 +155,13 @@ def _coverage() -> list[Panel]:
         rows(
             "Unprobed cards",
             "The 100 cards in the state unknown that have waited longest. Busy cards are skipped"
-            " until their job ends. Cards that are never probed, as in MIG mode, are left out.",
+            " until their job ends. Those never probed on purpose, as in MIG mode, are left out.",
             f"""sort(bottomk(100, 1000 * (
+                (
                     opencl_benchmark_last_success_timestamp_seconds{{{_HOSTS}}}
-                    and {_DEVICE} {unknown} or {_DEVICE} 0 * {unknown}
-                ) * {_DEVICE} group_left (card, model) {_INFO}))""",
+                    or 0 * (opencl_device_probeable{{{_HOSTS}}} == 1)
+                ) and {_DEVICE} opencl_device_state{{{_HOSTS}, state="unknown"}} == 1
+            ) * {_DEVICE} group_left (card, model) {_INFO}))""",
             _CARD_COLUMNS,
             ("last good probe", Scale("dateTimeFromNow", words={0: "never"})),
             link=_CARD_LINK,

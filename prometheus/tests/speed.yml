@@ -491,7 +491,7 @@ tests:
       - *exporter
       - *a
       - *a_comparable
-      - {series: 'opencl_device_power_limit_watts{instance="h", device="a"}', values: 700x60}
+      - {series: 'opencl_device_power_limit_watts{instance="h", device="a"}', values: 300x60}
       - {series: 'opencl_benchmark_limit_ratio{instance="h", device="a", test="fp32"}', values: 0.6x60}
     promql_expr_test:
       - expr: *ever
@@ -505,7 +505,7 @@ tests:
       - *exporter
       - *a
       - *a_comparable
-      - {series: 'opencl_device_power_limit_watts{instance="h", device="a"}', values: 72x60}
+      - {series: 'opencl_device_power_limit_watts{instance="h", device="a"}', values: 299x60}
       - {series: 'opencl_benchmark_limit_ratio{instance="h", device="a", test="fp32"}', values: 0.45x60}
       - {series: 'opencl_benchmark_limit_ratio{instance="h", device="a", test="memory_read"}', values: 0.75x60}
     promql_expr_test:

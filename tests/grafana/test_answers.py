@@ -92,7 +92,6 @@ FLEET_ANSWERS = {
     },
     "Unprobed cards": {
         of_card("never_probed"): "never",
-        **{of_card("booting", card=card): "never" for card in CARDS},
         of_card("long_job"): 1000 * (NOW.wall - WEEK),
     },
 }
@@ -104,12 +103,12 @@ FLEET_EXCERPTS = {
         of_card("born_slow", "memory_read"): near(0.8),
         of_card("slow", "fp32"): near(0.88),
     },
-    "Median arithmetic by model": {
-        f"{X} fp32, 580.1, 700 W": near(FIGURES["fp32"]),
-        f"{X} tensor, 590.2, 700 W": near(0.88 * FIGURES["tensor"]),
+    "Median fp32 speed by model": {
+        f"{X}, 580.1, 700 W": near(FIGURES["fp32"]),
+        f"{X}, 590.2, 700 W": near(0.88 * FIGURES["fp32"]),
     },
     "Median memory bandwidth by model": {
-        f"{SMALL.model} memory_read, 580.1, 72 W": near(SMALL.speed * FIGURES["memory_read"]),
+        f"{SMALL.model}, 580.1, 72 W": near(SMALL.speed * FIGURES["memory_read"]),
     },
 }
 
@@ -124,7 +123,7 @@ DEVICE_ANSWERS = {
     "Against its baseline": ("slow-0", dict.fromkeys(ARITHMETIC + BANDWIDTH, pytest.approx(0.88))),
     "Against its peers": (
         "born_slow-0",
-        {"fp32": near(1), "tensor": near(1), "memory_read": near(0.8)},
+        {"fp32": near(1), "memory_read": near(0.8)},
     ),
     "Against its peak": (
         "partitioned-0",
