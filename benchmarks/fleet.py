@@ -11,8 +11,8 @@ import statistics
 import sys
 import tempfile
 import time
-from collections import Counter
-from collections.abc import Callable
+from collections import Counter, defaultdict
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -30,6 +30,8 @@ PANEL_SECONDS = 1
 GROWTH = 1.5  # in the cost per host, from the smallest fleet to the largest
 REPEATS = 5
 
+Times = Mapping[str, float]
+
 
 @dataclass(frozen=True)
 class Run:
@@ -37,8 +39,8 @@ class Run:
     planted: int
     missed: list[object]
     unexpected: list[object]
-    rule_seconds: dict[str, float]
-    panel_seconds: dict[str, float]
+    rule_seconds: Times
+    panel_seconds: Times
     series: int
     resident_bytes: int
     page: bytes
@@ -62,48 +64,44 @@ def measure(hosts: int, soak_minutes: float) -> Run:
             planted=len(owed),
             missed=list(owed - fired),
             unexpected=list(fired - owed),
-            rule_seconds=time_rules(fleet),
-            panel_seconds=time_panels(fleet),
+            rule_seconds=medians([time_rules(fleet) for _ in range(REPEATS)]),
+            panel_seconds=medians([time_panels(fleet) for _ in range(REPEATS)]),
             series=fleet.server.api("status/tsdb")["headStats"]["numSeries"],
             resident_bytes=int(fleet.server.own_metric("process_resident_memory_bytes")),
             page=fleet.pages[f"idle-{len(SCENES)}"],
         )
 
 
-def time_rules(fleet: simulation.Fleet) -> dict[str, float]:
+def time_rules(fleet: simulation.Fleet) -> Times:
     """By Prometheus's own clock, the writing of results included."""
-    times: dict[str, list[float]] = {}
-    for _ in range(REPEATS):
-        for rule in (rule for group in fleet.evaluation() for rule in group["rules"]):
-            if rule["health"] != "ok":
-                sys.exit(f"{rule['name']} failed: {rule.get('lastError')}")
-            times.setdefault(rule["name"], []).append(rule["evaluationTime"])
-    return {name: statistics.median(each) for name, each in times.items()}
-
-
-def time_panels(fleet: simulation.Fleet) -> dict[str, float]:
-    """Over the dashboard's own range of a day, while scrapes and rules go on."""
-    dashboard = queries.load("fleet")
-    times = {
-        title: sum(
-            median_seconds(partial(queries.ask, fleet.server, target, seconds=86400, step=60))
-            for target in panel["targets"]
-        )
-        for title, panel in queries.panels(dashboard).items()
-    }
-    for name, variable in queries.variables(dashboard).items():
-        if variable["type"] == "query":
-            times[f"${name}"] = median_seconds(partial(queries.choices, fleet.server, variable))
+    times = defaultdict[str, float](float)
+    for rule in (rule for group in fleet.evaluation() for rule in group["rules"]):
+        if rule["health"] != "ok":
+            sys.exit(f"{rule['name']} failed: {rule.get('lastError')}")
+        times[rule["name"]] += rule["evaluationTime"]
     return times
 
 
-def median_seconds(work: Callable[[], object]) -> float:
-    times = []
-    for _ in range(REPEATS):
-        start = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - start)
-    return statistics.median(times)
+def time_panels(fleet: simulation.Fleet) -> Times:
+    """Over the dashboard's own range of a day, while scrapes and rules go on."""
+    dashboard, times = queries.load("fleet"), defaultdict[str, float](float)
+    for title, panel in queries.panels(dashboard).items():
+        for target in panel["targets"]:
+            times[title] += seconds(partial(queries.ask, fleet.server, target, 86400, step=60))
+    for name, variable in queries.variables(dashboard).items():
+        if variable["type"] == "query":
+            times[f"${name}"] = seconds(partial(queries.choices, fleet.server, variable))
+    return times
+
+
+def seconds(work: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    work()
+    return time.perf_counter() - start
+
+
+def medians(rounds: list[Times]) -> Times:
+    return {name: statistics.median(each[name] for each in rounds) for name in rounds[0]}
 
 
 def report(run: Run, targets: Targets) -> None:

@@ -277,28 +277,48 @@ groups:
       - record: model:opencl_device_info:count
         expr: count by (cluster, model, driver_version) (device:opencl_device_info:unique)
 
-      # Peers agree in all that sets a sound card's speed. `version` is the exporter's, whose
-      # kernels may change. A power limit of 0 stands for none known.
+      # The exporter's kernels may change with its version.
+      - record: instance:clexporter_build_info:unpaused
+        expr: |
+          topk by (cluster, instance) (1, clexporter_build_info)
+          unless on (cluster, instance) clexporter_paused == 1
+
+      # Peers agree in all that sets a sound card's speed. A power limit of 0 stands for none known.
+      - record: device:opencl_benchmark_comparable:peers
+        labels: {partitions: "1"}
+        expr: |
+          (
+            device:opencl_device_info:unique{device_type!="cpu", device!~".+/.+"}
+            and on (cluster, instance, device) opencl_benchmark_comparable == 1
+          )
+          * on (cluster, instance) group_left (version) instance:clexporter_build_info:unpaused
+          * on (cluster, instance, device) group_left (power_limit)
+            count_values by (cluster, instance, device) ("power_limit",
+              max by (cluster, instance, device) (
+                round(opencl_device_power_limit_watts) or 0 * opencl_benchmark_comparable
+              )
+            )
+
+      # The same for partitions, of which only the first has the card's sensors.
       - record: device:opencl_benchmark_comparable:peers
         expr: |
           (
-            device:opencl_device_info:unique{device_type!="cpu"}
-            and on (cluster, instance, device) opencl_benchmark_comparable == 1
+            device:opencl_device_info:unique{device=~".+/.+"}
+            and on (cluster, instance, device) opencl_benchmark_comparable{device=~".+/.+"} == 1
           )
-          * on (cluster, instance) group_left (version) (
-            topk by (cluster, instance) (1, clexporter_build_info)
-            unless on (cluster, instance) clexporter_paused == 1
-          )
+          * on (cluster, instance) group_left (version) instance:clexporter_build_info:unpaused
           * on (cluster, instance, card) group_left (power_limit)
             count_values by (cluster, instance, card) ("power_limit",
               max by (cluster, instance, card) (
-                label_replace(round(opencl_device_power_limit_watts), "card", "$1", "device", "([^/]+).*")
-                or 0 * device:opencl_device_info:unique
+                label_replace(
+                  round(opencl_device_power_limit_watts{device=~".+/0"}), "card", "$1", "device", "(.+)/0"
+                )
+                or 0 * device:opencl_device_info:unique{device=~".+/.+"}
               )
             )
           * on (cluster, instance, card) group_left (partitions)
             count_values by (cluster, instance, card) ("partitions",
-              count by (cluster, instance, card) (device:opencl_device_info:unique)
+              count by (cluster, instance, card) (device:opencl_device_info:unique{device=~".+/.+"})
             )
 
       - record: peers:opencl_benchmark_comparable:count

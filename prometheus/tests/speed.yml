@@ -410,6 +410,42 @@ tests:
     promql_expr_test:
       - {expr: *ever, eval_time: 35m, exp_samples: []}
 
+  - name: a partition is compared with its like, but only under its card's power limit
+    interval: 1m
+    input_series:
+      - {series: 'opencl_device_info{instance="h", device="b/0", model="X", driver_version="2"}', values: 1x70}
+      - {series: 'opencl_benchmark_comparable{instance="h", device="b/0"}', values: 1x70}
+      - {series: 'opencl_benchmark_operations_per_second{instance="h", device="b/0", test="fp32"}', values: 50x70}
+      - {series: 'opencl_device_info{instance="h", device="b/1", model="X", driver_version="2"}', values: 1x70}
+      - {series: 'opencl_benchmark_comparable{instance="h", device="b/1"}', values: 1x70}
+      - {series: 'opencl_benchmark_operations_per_second{instance="h", device="b/1", test="fp32"}', values: 50x70}
+      - {series: 'opencl_device_info{instance="h", device="b/2", model="X", driver_version="2"}', values: 1x70}
+      - {series: 'opencl_benchmark_comparable{instance="h", device="b/2"}', values: 1x70}
+      - {series: 'opencl_benchmark_operations_per_second{instance="h", device="b/2", test="fp32"}', values: 50x70}
+      - {series: 'opencl_device_info{instance="h", device="c/0", model="X", driver_version="2"}', values: 1x70}
+      - {series: 'opencl_benchmark_comparable{instance="h", device="c/0"}', values: 1x70}
+      - {series: 'opencl_benchmark_operations_per_second{instance="h", device="c/0", test="fp32"}', values: 50x70}
+      - {series: 'opencl_device_info{instance="h", device="c/1", model="X", driver_version="2"}', values: 1x70}
+      - {series: 'opencl_benchmark_comparable{instance="h", device="c/1"}', values: 1x70}
+      - {series: 'opencl_benchmark_operations_per_second{instance="h", device="c/1", test="fp32"}', values: 50x70}
+      - {series: 'opencl_device_info{instance="h", device="c/2", model="X", driver_version="2"}', values: 1x70}
+      - {series: 'opencl_device_info{instance="h", device="a/0", model="X", driver_version="2"}', values: 1x70}
+      - {series: 'opencl_device_info{instance="h", device="a/2", model="X", driver_version="2"}', values: 1x70}
+      - {series: 'opencl_device_info{instance="h", device="a/1", model="X", driver_version="2"}', values: 1x70}
+      - {series: 'opencl_benchmark_comparable{instance="h", device="a/1"}', values: 1x70}
+      - {series: 'opencl_benchmark_operations_per_second{instance="h", device="a/1", test="fp32"}', values: 40x70}
+      - {series: 'opencl_benchmark_baseline_ratio{instance="h", device="a/1", test="fp32"}', values: 1x70}
+      - {series: 'clexporter_build_info{instance="h", version="1"}', values: 1x70}
+      - {series: 'opencl_device_power_limit_watts{instance="h", device="b/0"}', values: 700x70}
+      - {series: 'opencl_device_power_limit_watts{instance="h", device="c/0"}', values: 700x70}
+      - {series: 'opencl_device_power_limit_watts{instance="h", device="a/0"}', values: 300x35 700x35}
+    promql_expr_test:
+      - {expr: *ever, eval_time: 35m, exp_samples: []}
+      - expr: *ever
+        eval_time: 70m
+        exp_samples:
+          - {labels: '{alertname="ClexporterSlowerThanPeers", instance="h", card="a"}', value: 1}
+
   - name: a CPU is not compared
     interval: 1m
     input_series:
