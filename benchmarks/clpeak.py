@@ -11,7 +11,6 @@ import shutil
 import statistics
 import subprocess
 import sys
-import time
 
 from benchmarks.real_host import RealHost, Targets
 from clexporter.model.quantity import format_figure
@@ -22,10 +21,10 @@ SECTIONS = {
     "fp64": ("Double-precision compute", r"double\d*"),
     "int32": (r"Integer compute \(", r"int\d*"),
     "memory_read": ("Global memory bandwidth", r"float\d*"),
-    # Its map and unmap figures time no transfer on some drivers.
-    "host_to_device": ("Transfer bandwidth", r"enqueueWriteBuffer[^:\n]*"),
-    "device_to_host": ("Transfer bandwidth", r"enqueueReadBuffer[^:\n]*"),
+    "host_to_device": ("Transfer bandwidth", r"enqueue(?:WriteBuffer|Unmap)[^:\n]*"),
+    "device_to_host": ("Transfer bandwidth", r"enqueue(?:Read|Map)Buffer[^:\n]*"),
 }
+ONLY = "--compute-sp --compute-dp --compute-integer --global-bandwidth --transfer-bandwidth"
 MATMUL = """
 import torch
 a, b = (torch.randn(8192, 8192, dtype=torch.half, device="cuda") for _ in range(2))
@@ -41,8 +40,9 @@ print(2 * 8192**3 / min(times))
 def clpeak(model):
     """Its best figure in each section, for the device of that name."""
     program = shutil.which("clpeak", path=TOOLS / "bin") or "clpeak"
-    output = subprocess.run([program], capture_output=True, text=True, check=True).stdout
+    output = subprocess.check_output([program, *ONLY.split()], text=True)
     device = next(part for part in output.split("Device: ")[1:] if part.startswith(model))
+    print(device.strip())
     best = {}
     for test, (title, row) in SECTIONS.items():
         if section := re.search(rf"{title}.*?(?:\n\s*\n|$)", device, re.DOTALL):
@@ -61,9 +61,7 @@ def main():
     }
     print(probes[0]["model"], *(f"{t} {format_figure(t, v)}" for t, v in ours.items()), sep="\n  ")
 
-    start = time.monotonic()
     reference = clpeak(probes[0]["model"])
-    print(f"clpeak took {time.monotonic() - start:.0f} s")
     for test, theirs in reference.items():
         figure = f"{ours[test] / theirs:.1%} of {format_figure(test, theirs)}"
         targets.report(f"{test} against clpeak", figure, "98%", ours[test] >= 0.98 * theirs)

@@ -12,8 +12,9 @@ from typing import Self
 from clexporter import clock
 from clexporter.bus import has_bus, scan_bus
 from clexporter.drivers import find_drivers
-from clexporter.health.presence import with_survey
+from clexporter.health.presence import as_stored, with_survey
 from clexporter.health.readings import with_readings
+from clexporter.health.verdicts import with_verdicts
 from clexporter.hiding import hiding_variables
 from clexporter.jobs import Jobs
 from clexporter.model.device import Device, PciAddress
@@ -100,6 +101,12 @@ class Monitor:
             for job in listings:
                 job.result()
         return self.keeper.host
+
+    def stored(self) -> Host:
+        """What was last stored, without asking any driver."""
+        now, bus = self.keeper.now(), scan_bus(self._settings.path_sysfs)
+        survey = Survey(now, bus=bus, hiding=hiding_variables())
+        return with_verdicts(as_stored(self.keeper.host, survey), now)
 
     def read_sensors(self) -> None:
         with self._sensing:

@@ -25,11 +25,13 @@ _MAX_PARALLEL_PROBES = 16
 def run(settings: Settings) -> int:
     stop = threading.Event()
     with Monitor(settings, choose_directory(settings.state_dir)) as monitor:
-        host = monitor.keeper.host if settings.stored else monitor.list_devices()
+        host = monitor.stored() if settings.stored else monitor.list_devices()
         explain_host(host)
         cards = _chosen(host, settings)
-        results = {} if settings.stored else _probe(monitor, cards, settings, stop)
-        host = monitor.keeper.host
+        results: dict[str, ProbeResult] = {}
+        if not settings.stored:
+            results = _probe(monitor, cards, settings, stop)
+            host = monitor.keeper.host
     checked = [Checked(host.card(card.id) or card, results.get(card.id)) for card in cards]
     report = Report(host, checked, settings)
     report.print()

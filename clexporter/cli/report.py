@@ -105,7 +105,7 @@ def _document(checked: Checked) -> Document:
 
 def _print_card(checked: Checked) -> None:
     card, result = checked.card, checked.result
-    ran = result is not None and result.duration_seconds > 0
+    ran = result is not None and result.outcome is not Outcome.BUSY and result.duration_seconds > 0
     this_run = f" ({result.outcome} in {result.duration_seconds:.1f} s)" if result and ran else ""
     print(f"{card.id}  {card.device.model}: {card.verdict.state}{this_run}")
     for sentence in _sentences(card, result):

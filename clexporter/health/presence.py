@@ -59,6 +59,13 @@ def with_survey(host: Host, survey: Survey) -> Host:
     )
 
 
+def as_stored(host: Host, survey: Survey) -> Host:
+    """With the cards that were hidden from whoever listed last, but are not from this process."""
+    shown = [card for card in host.hidden if not _is_hidden(card, survey)]
+    cards = sorted([*host.cards, *shown], key=lambda card: label_order(card.device))
+    return replace(host, cards=tuple(cards), hidden=tuple(c for c in host.hidden if c not in shown))
+
+
 def _carried(board: Board, old: Board | None, listed: Sequence[Card]) -> Iterator[Card]:
     """The board's devices, with what was known of it."""
     for index, card in enumerate(board):

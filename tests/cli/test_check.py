@@ -32,6 +32,14 @@ def test_missing_card_is_a_fault_and_the_stored_verdict_is_the_same(machine):
     assert len(driver.calls()) == loads
 
 
+def test_stored_verdict_covers_a_card_that_was_hidden_from_the_last_check(machine, card):
+    card.set(uncorrected_errors=1)
+    machine.devices()
+    hidden = {"CUDA_VISIBLE_DEVICES": "", "OCL_ICD_VENDORS": "/nonexistent.icd"}
+    assert machine.devices(env=hidden) == {}
+    assert machine.check("--stored")[1][NVIDIA]["reasons"] == ["memory_errors"]
+
+
 def test_brief_line_fits_however_many_cards_are_bad(machine):
     driver = add_faulty_cards(machine, [{}] * 9)
     machine.devices()
