@@ -51,7 +51,7 @@ def probe_with_one_word_corrupted(kernel_name):
     device, handle = next(iter(list_driver(driver, Path("/sys"))[1].items()))
     plan = Plan(level=Level.DEEP)
     around = suite.Surroundings(
-        Tenancy(device, plan, Paths()), lambda *_: None, contextlib.nullcontext
+        Tenancy(device, plan, Paths()), lambda stage: None, contextlib.nullcontext
     )
     return suite.probe(device, handle, plan, around)
 

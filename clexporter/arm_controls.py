@@ -4,7 +4,7 @@ import re
 
 from clexporter.model.device import ArmControl, Device
 
-Controls = tuple[tuple[ArmControl, int], ...]
+Choices = tuple[tuple[ArmControl, int], ...]
 
 _MOST = 2**31 - 1
 _SWITCH = range(2)
@@ -19,7 +19,7 @@ _COUNT = range(1, _MOST + 1)
 _WORDS = {"on": "1", "true": "1", "yes": "1", "off": "0", "false": "0", "no": "0"}
 
 
-def parse_controls(text: str) -> Controls:
+def parse_controls(text: str) -> Choices:
     chosen: dict[ArmControl, int] = {}
     for item in re.sub(r"\s*=\s*", "=", text.lower()).replace(",", " ").split():
         name, _, value = item.partition("=")
@@ -36,7 +36,7 @@ def parse_controls(text: str) -> Controls:
     return tuple(sorted(chosen.items()))
 
 
-def controls_for(device: Device, chosen: Controls) -> dict[ArmControl, int]:
+def controls_for(device: Device, chosen: Choices) -> dict[ArmControl, int]:
     """Those that the device has. Raises ValueError for a value that it does not accept."""
     arm = device.arm_scheduling
     if arm is None:

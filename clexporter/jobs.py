@@ -64,7 +64,13 @@ class Jobs:
         on_stage: Callable[[messages.Stage], None],
     ) -> tuple[ProbeResult, Reading | None]:
         request = messages.Probe(driver, self._settings.paths, device, plan)
-        start, reading = time.monotonic(), None
+        start, reading, wrong = time.monotonic(), None, ""
+
+        def hear(stage: messages.Stage) -> None:
+            nonlocal wrong
+            wrong = stage.wrong or wrong
+            on_stage(stage)
+
         with self._keeper.locks.keyring() as keyring:
             terms = Terms(
                 timeout=self._settings.benchmark_timeout,
@@ -72,19 +78,25 @@ class Jobs:
                 environment=_environment(driver) | _only(device),
                 locks=keyring.descriptor,
                 interruption=lambda: self._pause() or interruption(),
-                on_stage=on_stage,
+                on_stage=hear,
             )
             try:
                 answer = self._run_on_card(device, request, terms, keyring)
             except OSError as error:
                 result = ProbeResult(Outcome.ERROR, _cannot_start(error), host_at_fault=True)
+            except Interrupted:
+                if not wrong:
+                    raise
+                result = ProbeResult(Outcome.WRONG_RESULT, wrong)
             else:
                 if isinstance(answer, messages.Probed):
                     result, reading = answer.result, answer.reading
                 else:
                     assert isinstance(answer, Failure)
                     result = ProbeResult(answer.outcome, str(answer))
-        if result.failed and (problem := host_problem(result.detail)):
+        if wrong and result.outcome is not Outcome.WRONG_RESULT:
+            result = ProbeResult(Outcome.WRONG_RESULT, wrong, findings=result.findings)
+        elif result.failed and (problem := host_problem(result.detail)):
             result = ProbeResult(Outcome.ERROR, problem, host_at_fault=True)
         return replace(result, level=plan.level, duration_seconds=time.monotonic() - start), reading
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from clexporter.arm_controls import controls_for
-from clexporter.health.probes import with_probe
+from clexporter.health.probes import with_heat, with_probe
 from clexporter.health.readings import watch
 from clexporter.jobs import Jobs
 from clexporter.model.findings import Burn, Findings
@@ -61,6 +61,8 @@ class Prober:
             except Interrupted as reason:
                 seconds, level = time.monotonic() - start, self._settings.level
                 result = ProbeResult(Outcome.BUSY, str(reason), {}, seconds, level=level)
+            if findings.burn:
+                self._keeper.update(lambda host: with_heat(host, card.id, self._keeper.now()))
         return result if result.findings != Findings() else replace(result, findings=findings)
 
     def count_busy(self, card: Card) -> None:
@@ -89,12 +91,11 @@ class Prober:
 
     def _plan(self, card: Card, on_request: bool) -> Plan:
         settings = self._settings
-        latencies = [point.figures.get("launch_latency") for point in card.history.recent]
         return Plan(
             level=settings.level,
             share=settings.benchmark_when_busy == "share",
             open_exclusive=on_request,
-            usual_latency_seconds=min(filter(None, latencies), default=None),
+            usual_latency_seconds=card.history.usual_latency_seconds,
             burn_seconds=settings.duration,
             temperature_limit_celsius=settings.temperature_limit,
             arm_controls=controls_for(card.device, settings.benchmark_arm_controls),

@@ -106,9 +106,7 @@ def _probe(request: messages.Probe, parent: _Parent, locks: int) -> messages.Pro
 
     from clexporter.probes import suite
 
-    around = suite.Surroundings(
-        tenancy, lambda stage, burn: parent.send(messages.Stage(stage, burn)), turn_at_transfers
-    )
+    around = suite.Surroundings(tenancy, parent.send, turn_at_transfers)
     result = suite.probe(device, handles[device], request.plan, around)
     if result.outcome is not Outcome.OK:
         return messages.Probed(result)  # at once: a hang in the sensors must not lose it

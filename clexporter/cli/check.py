@@ -1,7 +1,6 @@
 """`clexporter check`."""
 
 import signal
-import threading
 from concurrent.futures import ThreadPoolExecutor
 
 from clexporter.arm_controls import controls_for
@@ -20,22 +19,23 @@ from clexporter.settings import Settings
 from clexporter.state.directory import choose_directory
 
 _MAX_PARALLEL_PROBES = 16
+_STOPPED_BY: dict[int, str] = {signal.SIGINT: "stopped by Ctrl-C", signal.SIGTERM: "terminated"}
 
 
 def run(settings: Settings) -> int:
-    stop = threading.Event()
+    signals: list[int] = []
     with Monitor(settings, choose_directory(settings.state_dir)) as monitor:
         host = monitor.stored() if settings.stored else monitor.list_devices()
         explain_host(host)
         cards = _chosen(host, settings)
         results: dict[str, ProbeResult] = {}
         if not settings.stored:
-            results = _probe(monitor, cards, settings, stop)
+            results = _probe(monitor, cards, settings, signals)
             host = monitor.keeper.host
     checked = [Checked(host.card(card.id) or card, results.get(card.id)) for card in cards]
     report = Report(host, checked, settings)
     report.print()
-    return 128 + signal.SIGINT if stop.is_set() and not report.faults else report.status
+    return 128 + signals[0] if signals and not report.faults else report.status
 
 
 def _chosen(host: Host, settings: Settings) -> list[Card]:
@@ -49,12 +49,13 @@ def _chosen(host: Host, settings: Settings) -> list[Card]:
 
 
 def _probe(
-    monitor: Monitor, cards: list[Card], settings: Settings, stop: threading.Event
+    monitor: Monitor, cards: list[Card], settings: Settings, signals: list[int]
 ) -> dict[str, ProbeResult]:
     prober = Prober(settings, monitor.keeper, monitor.jobs)
     results = {card.id: result for card in cards if (result := _refusal(card, monitor, settings))}
     queues = _queues([card for card in cards if card.id not in results], settings.level)
-    signal.signal(signal.SIGINT, lambda *signal_and_frame: stop.set())
+    for number in _STOPPED_BY:
+        signal.signal(number, lambda number, frame: signals.append(number))
 
     with burn_progress(settings) as show:
 
@@ -62,7 +63,7 @@ def _probe(
             for card in queue:
                 results[card.id] = prober.probe_now(
                     card,
-                    lambda: "stopped by Ctrl-C" if stop.is_set() else "",
+                    lambda: _STOPPED_BY[signals[0]] if signals else "",
                     lambda burn, card=card: show(card.id, burn),  # type: ignore[misc]
                 )
 

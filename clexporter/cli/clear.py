@@ -10,8 +10,12 @@ def run(settings: Settings) -> int:
     cards = named_cards([*keeper.host.cards, *keeper.host.hidden], settings.device)
     commit(keeper, lambda host: orders.apply(host, {card.id for card in cards}, orders.clear))
     for card in cards:
-        cleared = [reason for reason in card.history.faults if reason in orders.CLEARABLE]
+        after = keeper.host.card(card.id)
+        if after is None:
+            print(f"{card.id}: cleared.")  # it is hidden, so it has no verdict
+            continue
+        cleared = [reason for reason in card.verdict.faults if reason not in after.verdict.faults]
         print(f"{card.id}: cleared {', '.join(cleared) or 'nothing; it has no fault that stays'}.")
-        if others := [reason for reason in card.verdict.faults if reason not in cleared]:
+        if others := after.verdict.faults:
             print(f"{card.id}: {', '.join(others)} will go when the cause does.")
     return 0

@@ -7,6 +7,7 @@ from clexporter.model.findings import Burn, Sweep, Units
 from clexporter.model.plan import Level
 from clexporter.model.probe import ProbeResult
 from clexporter.model.quantity import format_bytes, format_figure
+from clexporter.model.reading import describe_throttles
 
 Row = tuple[str, str]
 
@@ -33,9 +34,9 @@ def _units(units: Units, device: Device) -> Row:
 
 def _sweep(sweep: Sweep) -> Iterator[Row]:
     sizes = f"{format_bytes(sweep.swept_bytes)} of {format_bytes(sweep.free_bytes)} free"
-    yield "memory sweep", f"{sizes}, {sweep.bad_words} bad words"
+    yield "memory sweep", f"{sizes}, {sweep.bad_words} bad word{'s' * (sweep.bad_words != 1)}"
     for word in sweep.first_bad_words:
-        bits = ",".join(str(bit) for bit in range(64) if (word.expected ^ word.found) >> bit & 1)
+        bits = ",".join(str(bit) for bit in range(32) if (word.expected ^ word.found) >> bit & 1)
         yield "", f"at {word.offset:#x}: {word.found:#010x} for {word.expected:#010x} (bits {bits})"
 
 
@@ -52,4 +53,5 @@ def _burn(burn: Burn) -> Iterator[Row]:
     else:
         peak, most = burn.peak_temperature_celsius, burn.temperature_limit_celsius
         yield "temperature", f"peak {peak:.0f} °C, limit {most:.0f} °C"
-        yield "throttled by", ", ".join(sorted(burn.throttles)).replace("_", " ") or "nothing"
+    if burn.throttles is not None:
+        yield "throttled by", describe_throttles(burn.throttles) or "nothing"

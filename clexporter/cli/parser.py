@@ -13,6 +13,8 @@ from clexporter.model.text import printable
 from clexporter.settings import Settings
 from clexporter.version import __version__
 
+_BARE_VALUES = {"check": "--device", "pause": "--for"}
+
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
@@ -22,13 +24,18 @@ class _Parser(argparse.ArgumentParser):
 def parse(arguments: Sequence[str], environment: Mapping[str, str]) -> tuple[str, Settings]:
     """A flag wins over its variable, and that over the default."""
     _refuse_unknown_flags(arguments)
+    _refuse_late_command(arguments)
     known, rest = _parser().parse_known_args(arguments)
     given = vars(known)
     command = given.pop("command") or "serve"
     flags = [flag for flag in FLAGS if flag.is_for(command)]
     rest += [flag.name for flag in FLAGS if flag.setting in given and flag not in flags]
     if rest:
-        raise UsageError(f"`{command}` does not take {rest[0]}. See `clexporter {command} --help`.")
+        flag_for_it = None if rest[0].startswith("-") else _BARE_VALUES.get(command)
+        cure = f"Did you mean {flag_for_it} {rest[0]}?" if flag_for_it else ""
+        raise UsageError(
+            f"`{command}` does not take {rest[0]}. {cure or f'See `clexporter {command} --help`.'}"
+        )
     _refuse_misspelt_variables(environment)
 
     chosen: dict[str, Any] = {}
@@ -115,6 +122,16 @@ def _refuse_unknown_flags(arguments: Sequence[str]) -> None:
             guess = _closest(name.lower(), known, 0.7)
             cure = f"Did you mean {guess}?" if guess else "See `clexporter --help`."
             raise UsageError(f"there is no flag {name}. {cure}")
+
+
+def _refuse_late_command(arguments: Sequence[str]) -> None:
+    command = next((word for word in arguments if word in COMMANDS), None)
+    before = arguments[: arguments.index(command)] if command else []
+    takes_value = {flag.name for flag in FLAGS if flag.metavar}
+    if before and before[0].startswith("-") and before[-1] not in takes_value:
+        names = {word.partition("=")[0] for word in before}
+        if any(flag.name in names and not flag.is_for("serve") for flag in FLAGS):
+            raise UsageError(f"the command comes before its flags: `clexporter {command} …`.")
 
 
 def _refuse_misspelt_variables(environment: Mapping[str, str]) -> None:

@@ -36,8 +36,6 @@ class Report:
     @property
     def faults(self) -> list[str]:
         """A few words for each."""
-        if self.host.pause:
-            return []
         found = []
         for each in self.checked:
             if each.card.verdict.faults:
@@ -82,7 +80,12 @@ class Report:
         host = self.host
         whole_host = not self.settings.device and not host.hidden and not host.hides_cards
         countable = bool(host.cards) if self.settings.stored else not host.awaits_drivers
-        if whole_host and countable and host.present_count < (host.expected or 0):
+        if (
+            whole_host
+            and countable
+            and not host.pause
+            and host.present_count < (host.expected or 0)
+        ):
             yield f"{host.present_count} of {host.expected} expected cards"
 
     def _brief(self) -> str:
@@ -112,13 +115,12 @@ def _print_card(checked: Checked) -> None:
         print(textwrap.fill(sentence, 100, initial_indent="  ", subsequent_indent="    "))
     if result is None:
         return
-    judged = result.level is Level.QUICK  # the verdict's ratios are the latest quick probe's
     ratios = (("baseline", card.verdict.baseline_ratios), ("peak", card.verdict.limit_ratios))
     rows = [
         (
             test,
             format_figure(test, figure),
-            *(f"{by[test]:.0%} of {name}" if judged and test in by else "" for name, by in ratios),
+            *(f"{by[test]:.0%} of {name}" if test in by else "" for name, by in ratios),
         )
         for test, figure in result.figures.items()
     ]
@@ -136,7 +138,7 @@ def _sentences(card: Card, result: ProbeResult | None) -> Iterator[str]:
     if result.detail and not any(result.detail in sentence for sentence in sentences):
         yield f"This run: {result.detail}."
     if result.contended:
-        yield "Something else used the device, so these figures are not judged."
+        yield "The device was shared, or hot from a burn, so these figures are not judged."
     elif result.figures and result.level is Level.QUICK:
         by_test = current_baselines(card.history)
         if suspects := [test for test, baseline in by_test.items() if is_suspect(baseline)]:

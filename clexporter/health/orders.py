@@ -8,7 +8,7 @@ from clexporter.model.host import Card, Host
 from clexporter.model.moment import Moment
 from clexporter.model.verdict import Reason
 
-CLEARABLE = (Reason.WRONG_RESULT, Reason.MEMORY_ERRORS, Reason.XID)
+_CLEARABLE = (Reason.WRONG_RESULT, Reason.MEMORY_ERRORS, Reason.XID)
 
 
 def forget(host: Host, physical_id: str, now: Moment) -> Host:
@@ -28,14 +28,20 @@ def apply(host: Host, ids: Collection[str], order: Callable[[History], History])
 
 
 def clear(history: History) -> History:
-    for reason in CLEARABLE:
+    for reason in _CLEARABLE:
         history = history.with_fault(reason, "")
-    return history
+    return replace(history, diagnostic_failures={})
 
 
 def rebaseline(history: History) -> History:
     watch = history.watch
     if Reason.PCIE_LINK in history.faults:
         watch = replace(watch, accepted_width=watch.narrow_width)
-    history = replace(history, baselines={}, capacity=Capacity(), watch=watch)
+    history = replace(
+        history,
+        baselines={},
+        capacity=Capacity(),
+        watch=watch,
+        usual_latency_seconds=history.figures.get("launch_latency"),
+    )
     return history.with_fault(Reason.SLOW, "").with_fault(Reason.PCIE_LINK, "")

@@ -8,7 +8,7 @@ from clexporter.model.host import Host
 from clexporter.model.moment import Moment
 from clexporter.model.plan import Level
 from clexporter.model.probe import Outcome, ProbeResult
-from clexporter.model.verdict import Reason
+from clexporter.model.verdict import Faults, Reason
 
 RECENT_POINTS = 48
 COOL_DOWN_SECONDS = 300
@@ -27,17 +27,32 @@ def with_probe(host: Host, device_id: str, result: ProbeResult, now: Moment) -> 
     return host.with_card(replace(card, history=judge(card.history, result, now), busy=busy))
 
 
+def with_heat(host: Host, device_id: str, now: Moment) -> Host:
+    """A burn has ended, in whatever way."""
+    card = host.card(device_id)
+    return (
+        host.with_card(replace(card, history=replace(card.history, burnt_at=now))) if card else host
+    )
+
+
 def judge(history: History, result: ProbeResult, now: Moment) -> History:
-    burn = history.diagnostics.get(Level.BURN)
-    if burn and now.since(burn.at) < COOL_DOWN_SECONDS and result.level is Level.QUICK:
+    if history.burnt_at and now.since(history.burnt_at) < COOL_DOWN_SECONDS:
         result = replace(result, contended=True)  # a hot card is slower, and not at fault
     record = Record(now, result)
     history = _with_failures(history, record)
-    if result.level is Level.QUICK:
-        return _with_figures(history, record)
-    if result.outcome is Outcome.BUSY:
-        return history
-    return replace(history, diagnostics={**history.diagnostics, result.level: record})
+    if result.outcome is Outcome.OK:
+        history = replace(history, figures=result.figures, last_success=record)
+    return (_with_quick if result.level is Level.QUICK else _with_diagnostic)(history, record)
+
+
+def diagnostic_faults(history: History) -> Faults:
+    return {
+        Reason(
+            result.outcome
+        ): f"{count} {level} runs in a row have failed. The last: {result.detail}."
+        for level, count in history.diagnostic_failures.items()
+        if count >= _FAILURES_TO_FAIL and (result := history.diagnostics[level].result).failed
+    }
 
 
 def needs_second_look(history: History) -> bool:
@@ -58,7 +73,8 @@ def _with_failures(history: History, record: Record) -> History:
     if result.outcome is Outcome.BUSY:
         return history
     if result.host_at_fault:
-        return replace(history, last_failure=record, figures={})
+        figures = {} if result.level is Level.QUICK else history.figures
+        return replace(history, last_failure=record, figures=figures)
     faults = {why: what for why, what in history.faults.items() if why not in _FAILURE_REASONS}
     if result.outcome is Outcome.OK:
         return replace(history, faults=faults, failures_in_a_row=0)
@@ -75,7 +91,20 @@ def _with_failures(history: History, record: Record) -> History:
     )
 
 
-def _with_figures(history: History, record: Record) -> History:
+def _with_diagnostic(history: History, record: Record) -> History:
+    result, level = record.result, record.result.level
+    count = history.diagnostic_failures.get(level, 0)
+    if result.outcome is Outcome.BUSY or (result.host_at_fault and count):
+        return history
+    count = count + 1 if result.failed and result.outcome is not Outcome.WRONG_RESULT else 0
+    return replace(
+        history,
+        diagnostics={**history.diagnostics, level: record},
+        diagnostic_failures={**history.diagnostic_failures, level: count},
+    )
+
+
+def _with_quick(history: History, record: Record) -> History:
     result = record.result
     history = replace(
         history,
@@ -86,10 +115,11 @@ def _with_figures(history: History, record: Record) -> History:
         return history  # weeks of these would push every figure off the plots
     point = Point(record.at.wall, result.outcome, result.figures)
     history = replace(history, recent=(*history.recent, point)[-RECENT_POINTS:])
-    if result.outcome is not Outcome.OK:
+    if result.outcome is not Outcome.OK or result.contended:
         return history
-    history = replace(history, figures=result.figures, last_success=record)
-    return history if result.contended else _with_baselines(history, result)
+    latencies = history.usual_latency_seconds, result.figures.get("launch_latency")
+    history = replace(history, usual_latency_seconds=min(filter(None, latencies), default=None))
+    return _with_baselines(history, result)
 
 
 def _with_baselines(history: History, result: ProbeResult) -> History:

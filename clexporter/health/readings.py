@@ -8,10 +8,9 @@ from clexporter.model.device import PciAddress
 from clexporter.model.history import History
 from clexporter.model.host import Card, Host
 from clexporter.model.moment import Moment
-from clexporter.model.reading import Reading, Throttle
+from clexporter.model.reading import HARDWARE_THROTTLES, Reading, describe_throttles
 from clexporter.model.verdict import Reason
 
-_HARDWARE_THROTTLES = {Throttle.HARDWARE_SLOWDOWN, Throttle.HARDWARE_THERMAL, Throttle.POWER_BRAKE}
 _THROTTLED_READINGS = 2  # a change of clocks can show as one
 
 
@@ -45,9 +44,9 @@ def watch(history: History, reading: Reading | None) -> History:
 
 
 def _throttling(history: History, reading: Reading | None) -> History:
-    causes = sorted(_HARDWARE_THROTTLES.intersection((reading and reading.throttles) or ()))
+    causes = HARDWARE_THROTTLES.intersection((reading and reading.throttles) or ())
     streak = min(history.watch.throttled_in_a_row + 1, _THROTTLED_READINGS) if causes else 0
-    sentence = f"The hardware holds its clocks down: {', '.join(causes).replace('_', ' ')}."
+    sentence = f"The hardware holds its clocks down: {describe_throttles(causes)}."
     history = replace(history, watch=replace(history.watch, throttled_in_a_row=streak))
     return history.with_fault(Reason.THROTTLED, sentence if streak == _THROTTLED_READINGS else "")
 

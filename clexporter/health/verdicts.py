@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from clexporter.health import baselines, capacity
 from clexporter.health.limits import peaks
-from clexporter.health.probes import current_baselines
+from clexporter.health.probes import diagnostic_faults
 from clexporter.health.targets import benchmark_targets
 from clexporter.model.duration import format_duration
 from clexporter.model.host import Card, Host, Presence
@@ -49,7 +49,7 @@ def _verdict(card: Card, host: Host, is_target: bool, now: Moment) -> Verdict:
     limits = peaks(card.device, card.reading) if usual else {}
     levels = {
         test: baseline.level
-        for test, baseline in current_baselines(card.history).items()
+        for test, baseline in card.history.baselines.get(last.result.conditions, {}).items()
         if baselines.is_ready(baseline)
     }
     return replace(
@@ -61,7 +61,7 @@ def _verdict(card: Card, host: Host, is_target: bool, now: Moment) -> Verdict:
 
 
 def _faults(card: Card, host: Host) -> Faults:
-    faults = dict(card.history.faults)
+    faults = diagnostic_faults(card.history) | card.history.faults
     if card.presence is Presence.LISTED:
         faults[Reason.CAPACITY_LOST] = capacity.loss(card.history.capacity, card.device)
     elif card.presence is Presence.PASSIVE:

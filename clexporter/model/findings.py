@@ -44,7 +44,7 @@ class Burn:
     power_watts: float | None = None
     mean_power_watts: float | None = None
     power_limit_watts: float | None = None
-    throttles: frozenset[Throttle] = frozenset()
+    throttles: frozenset[Throttle] | None = None
 
 
 @dataclass(slots=True)

@@ -88,6 +88,10 @@ class History:
     """Those of the last good probe, until one fails."""
     recent: tuple[Point, ...] = ()
     diagnostics: dict[Level, Record] = field(default_factory=dict)
+    diagnostic_failures: dict[Level, int] = field(default_factory=dict)
+    """In a row at each level, since a quick probe cannot tell that they are over."""
+    burnt_at: Moment | None = None
+    usual_latency_seconds: float | None = None
 
     baselines: dict[str, dict[str, Baseline]] = field(default_factory=dict)
     """By the conditions under which they were learnt, the latest last; then by test."""

@@ -43,6 +43,15 @@ class Throttle(StrEnum):
     POWER_BRAKE = auto()
 
 
+HARDWARE_THROTTLES = frozenset(
+    {Throttle.HARDWARE_SLOWDOWN, Throttle.HARDWARE_THERMAL, Throttle.POWER_BRAKE}
+)
+
+
+def describe_throttles(causes: frozenset[Throttle]) -> str:
+    return ", ".join(sorted(causes)).replace("_", " ")
+
+
 @dataclass(frozen=True, slots=True)
 class Link:
     width: int

@@ -38,6 +38,7 @@ class Rule:
 
 
 _SECOND_FAILURE = "the second failed probe in a row, if"
+_GOOD_PROBE = "a good probe; after deep runs or burns, a good one of those or `clear`"
 
 RULES = {
     Reason.ABSENT: Rule(
@@ -61,9 +62,9 @@ RULES = {
         "a new uncorrectable ECC error, an Xid that reports one, or a failed row remapping",
         "`clear`",
     ),
-    Reason.TIMEOUT: Rule(State.FAILED, f"{_SECOND_FAILURE} it hung", "a good probe"),
-    Reason.CRASH: Rule(State.FAILED, f"{_SECOND_FAILURE} it crashed", "a good probe"),
-    Reason.ERROR: Rule(State.FAILED, f"{_SECOND_FAILURE} it ended in an error", "a good probe"),
+    Reason.TIMEOUT: Rule(State.FAILED, f"{_SECOND_FAILURE} it hung", _GOOD_PROBE),
+    Reason.CRASH: Rule(State.FAILED, f"{_SECOND_FAILURE} it crashed", _GOOD_PROBE),
+    Reason.ERROR: Rule(State.FAILED, f"{_SECOND_FAILURE} it ended in an error", _GOOD_PROBE),
     Reason.XID: Rule(
         State.DEGRADED,
         "an Xid event that points at the hardware",

@@ -8,7 +8,7 @@ import pyopencl as cl
 
 from clexporter.model.device import ArmControl
 from clexporter.probes import calls
-from clexporter.probes.case import Misconfigured
+from clexporter.probes.case import Inconclusive
 
 Controls = Mapping[ArmControl, int]
 
@@ -45,7 +45,7 @@ def build_options(controls: Controls) -> str:
 def control_kernel(kernel: cl.Kernel, controls: Controls) -> None:
     warps = controls.get(ArmControl.WARP_THROTTLING)
     if warps is not None and warps > (most := _max_warps(kernel)):
-        raise Misconfigured(
+        raise Inconclusive(
             f"{ArmControl.WARP_THROTTLING}={warps} is more than the {most} warps that the kernel"
             f" {kernel.function_name} can use. Give {most} or less in {_FLAG}"
         )
@@ -54,7 +54,7 @@ def control_kernel(kernel: cl.Kernel, controls: Controls) -> None:
             continue
         status = _set_exec_info(kernel, name, value_type(controls[control]))
         if status == cl.status_code.INVALID_VALUE:
-            raise Misconfigured(
+            raise Inconclusive(
                 f"the driver refuses {control}={controls[control]}."
                 f" Give another value in {_FLAG}, or leave it out"
             )

@@ -5,8 +5,9 @@ import time
 from collections.abc import Callable
 
 from clexporter.model.findings import Burn
-from clexporter.model.reading import Reading
+from clexporter.model.reading import HARDWARE_THROTTLES, Reading, describe_throttles
 from clexporter.probes import floating, tensor
+from clexporter.probes.case import Inconclusive
 from clexporter.probes.session import Session
 from clexporter.probes.timing import Stopwatch
 
@@ -14,14 +15,16 @@ FALLBACK_LIMIT_CELSIUS = 95
 
 _LAUNCH_SECONDS = 0.04  # long beside the gap between two, and far below a display's watchdog
 _STRETCHES = 60
+_BLIND_SECONDS = 5
 _POWER_RAMP_SECONDS = 2  # the sensor averages over the last second
 
 
-class Overheated(Exception):
-    pass
+class GaveOut(Exception):
+    """The card cannot bear the load."""
 
 
 def run(session: Session, read: Callable[[], Reading | None], show: Callable[[Burn], None]) -> None:
+    guard = _Guard()
     test, measure = _hottest_load(session)
     tally = _Tally(test, session.plan.burn_seconds, session.plan.temperature_limit_celsius)
     start, round_trip = time.monotonic(), session.stopwatch.round_trip
@@ -29,11 +32,11 @@ def run(session: Session, read: Callable[[], Reading | None], show: Callable[[Bu
         session.stopwatch = Stopwatch()  # or it would keep a day's samples
         session.stopwatch.round_trip = round_trip
         rate = measure(_LAUNCH_SECONDS)
-        burn = session.findings.burn = tally.add(time.monotonic() - start, rate, read())
+        reading = read()
+        burn = session.findings.burn = tally.add(time.monotonic() - start, rate, reading)
         show(burn)
-        now, limit = burn.temperature_celsius, burn.temperature_limit_celsius
-        if now is not None and limit is not None and now >= limit:
-            raise Overheated(f"it reached {now:.0f} °C, and the limit is {limit:.0f} °C")
+        guard.check(burn, reading)
+        session.checkpoint("")
         if burn.seconds >= session.plan.burn_seconds:
             return
 
@@ -45,6 +48,30 @@ def _hottest_load(session: Session) -> tuple[str, Callable[[float], float]]:
     except tensor.Unusable:
         return "fp32", lambda launch_seconds: floating.sustain(session, launch_seconds)
     return "tensor", measure
+
+
+class _Guard:
+    def __init__(self) -> None:
+        self._was_throttled = False
+        self._temperature_read_at = 0.0
+
+    def check(self, burn: Burn, reading: Reading | None) -> None:
+        causes = HARDWARE_THROTTLES.intersection((reading and reading.throttles) or ())
+        if causes and self._was_throttled:
+            raise GaveOut(f"the hardware held its clocks down: {describe_throttles(causes)}")
+        self._was_throttled = bool(causes)
+
+        now, limit = burn.temperature_celsius, burn.temperature_limit_celsius
+        if reading is None or now is None or limit is None:
+            had_sensor = burn.peak_temperature_celsius is not None
+            if had_sensor and burn.seconds - self._temperature_read_at > _BLIND_SECONDS:
+                raise Inconclusive("the burn stopped, since its temperature sensor fell silent")
+            return
+        self._temperature_read_at = burn.seconds
+        if now >= limit:
+            reached = f"it reached {now:.0f} °C, and the limit is {limit:.0f} °C"
+            too_hot = now >= (reading.slowdown_temperature_celsius or FALLBACK_LIMIT_CELSIUS)
+            raise GaveOut(reached) if too_hot else Inconclusive(reached)
 
 
 class _Tally:
@@ -69,6 +96,7 @@ class _Tally:
         peaks = (each for each in (temperature, earlier.peak_temperature_celsius) if each)
         slowdown = reading.slowdown_temperature_celsius if reading else None
         self._limit = self._limit or slowdown or FALLBACK_LIMIT_CELSIUS
+        causes = reading.throttles if reading else None
         self._last = Burn(
             self._test,
             seconds,
@@ -80,6 +108,8 @@ class _Tally:
             power_watts=reading.power_watts if reading else None,
             mean_power_watts=self._watts / self._power_readings if self._power_readings else None,
             power_limit_watts=reading.power_limit_watts if reading else None,
-            throttles=earlier.throttles.union((reading and reading.throttles) or ()),
+            throttles=earlier.throttles
+            if causes is None
+            else causes.union(earlier.throttles or ()),
         )
         return self._last

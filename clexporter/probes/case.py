@@ -18,5 +18,5 @@ class Case:
     applies: Callable[[Device], bool | None] = lambda device: True
 
 
-class Misconfigured(Exception):
-    """The settings cannot work on this device, which is no fault of the device's."""
+class Inconclusive(Exception):
+    """The settings or the driver stand in the way, which is no fault of the device's."""

@@ -34,6 +34,8 @@ class Session:
         self.findings = Findings()
         self.free_memory_bytes: Callable[[], int | None] = lambda: None
         """What the card has free right now, where a sensor tells."""
+        self.checkpoint: Callable[[str], None] = lambda wrong: None
+        """For a long test to call now and then, with whatever it has found wrong so far."""
         self.stopwatch = Stopwatch()
         self.random = np.random.default_rng()
         self.cl_device = cl.Device.from_int_ptr(handle, retain=False)
@@ -148,6 +150,12 @@ def _source(file: str) -> str:
     """With its includes pasted in, since drivers differ in how they are told where to look."""
     text = resources.files(__package__).joinpath(file).read_text("utf-8")
     return re.sub(r'^#include "(.+)"$', lambda match: _source(match[1]), text, flags=re.MULTILINE)
+
+
+def is_out_of_memory(error: cl.Error) -> bool:
+    codes = cl.status_code
+    full = codes.MEM_OBJECT_ALLOCATION_FAILURE, codes.OUT_OF_RESOURCES, codes.OUT_OF_HOST_MEMORY
+    return error.code in full
 
 
 class BuildFailed(Exception):

@@ -13,20 +13,21 @@ from clexporter.model.probe import UNITS, Figures, Outcome, ProbeResult
 from clexporter.model.reading import Reading
 from clexporter.model.text import printable
 from clexporter.probes import burn, floating, integer, latency, memory, tensor, transfer
-from clexporter.probes.case import Case, Misconfigured
-from clexporter.probes.session import BuildFailed, Session
+from clexporter.probes.case import Case, Inconclusive
+from clexporter.probes.session import BuildFailed, Session, is_out_of_memory
 from clexporter.probes.tenancy import Busy, Tenancy
 from clexporter.probes.tensor_instructions import instructions
 from clexporter.probes.verify import WrongResult
+from clexporter.workers.messages import Stage
 
 KERNEL_REVISION = 1
 """Raise it with any change that can move a figure: each revision has its own baselines."""
 
 _MAX_DETAIL_CHARACTERS = 1000
-_NO_ROOM = (cl.status_code.OUT_OF_RESOURCES, cl.status_code.OUT_OF_HOST_MEMORY)
+_AMPLE_BYTES = 2 << 30  # with this much free, nobody else is why memory is refused
 
 _TRANSFER = Case("transfer", transfer.run)
-QUICK = (
+_PORTABLE = (
     Case("launch latency", latency.run),  # first: the others' calibration subtracts it
     Case("int32", integer.run),
     Case("fp32", floating.fp32),
@@ -34,15 +35,15 @@ QUICK = (
     Case("fp16", floating.fp16, lambda device: device.features.fp16),
     Case("memory", memory.run),
     _TRANSFER,
-    # Last, since a driver that chokes on it may take the context along.
-    Case("tensor", tensor.run, lambda device: bool(instructions(device.compute_capability))),
 )
+# Nothing should follow it, since a driver that chokes on it may take the context along.
+_TENSOR = Case("tensor", tensor.run, lambda device: bool(instructions(device.compute_capability)))
 
 
 @dataclass(frozen=True)
 class Surroundings:
     tenancy: Tenancy
-    announce: Callable[[str, Burn | None], None]
+    announce: Callable[[Stage], None]
     """Told each stage as it starts, so that a hang or a crash can be placed."""
     turn_at_transfers: Callable[[], contextlib.AbstractContextManager[None]]
 
@@ -50,22 +51,27 @@ class Surroundings:
 def probe(device: Device, handle: int, plan: Plan, around: Surroundings) -> ProbeResult:
     figures: Figures = {}
     stage, findings, tenancy = "the opening of the device", Findings(), around.tenancy
+
+    def checkpoint(wrong: str = "") -> None:
+        around.announce(Stage(stage, wrong=wrong and f"during {stage}: {wrong}"))
+        tenancy.between_tests(lambda: latency.least_round_trip(session))
+
     try:
-        around.announce(stage, None)
+        around.announce(Stage(stage))
         session = Session(device, handle, plan)
-        session.free_memory_bytes = lambda: (
-            now.memory_free_bytes if (now := tenancy.read()) else None
-        )
+        session.free_memory_bytes, session.checkpoint = tenancy.free_memory_bytes, checkpoint
         findings = session.findings
         for case in _cases(device, plan.level, around):
             stage = f"the {case.name} test"
-            around.announce(stage, None)
+            checkpoint()
+            left_out = findings.left_out
             with around.turn_at_transfers() if case is _TRANSFER else contextlib.nullcontext():
                 figures |= case.run(session)
-            if not any(each.startswith(f"{case.name}:") for each in findings.left_out):
+            if findings.left_out == left_out:
                 findings.passed += (case.name,)
-            tenancy.between_tests(lambda: latency.least_round_trip(session))
-    except (Busy, WrongResult, BuildFailed, Misconfigured, burn.Overheated, cl.Error) as error:
+        if findings.left_out == left_out:
+            checkpoint()
+    except (Busy, WrongResult, BuildFailed, Inconclusive, burn.GaveOut, cl.Error) as error:
         return replace(_ended_early(error, stage, tenancy), findings=findings)
     return ProbeResult(
         Outcome.OK,
@@ -80,17 +86,19 @@ def probe(device: Device, handle: int, plan: Plan, around: Surroundings) -> Prob
 
 
 def _cases(device: Device, level: Level, around: Surroundings) -> Iterator[Case]:
-    cases = list(QUICK)
+    def show(so_far: Burn) -> None:
+        around.announce(Stage("the burn test", so_far))
+
+    def run_burn(session: Session) -> Figures:
+        burn.run(session, around.tenancy.read, show)
+        return {}
+
+    cases = [*_PORTABLE, _TENSOR]
     if level is Level.DEEP:
         from clexporter.probes.deep.cases import CASES  # the quick probe has no time for it
 
-        cases += CASES
+        cases = [*_PORTABLE, *CASES, _TENSOR]
     elif level is Level.BURN:
-
-        def run_burn(session: Session) -> Figures:
-            burn.run(session, around.tenancy.read, lambda now: around.announce("the burn", now))
-            return {}
-
         cases.append(Case("burn", run_burn))
     return (case for case in cases if case.applies(device))
 
@@ -101,14 +109,14 @@ def _ended_early(error: Exception, stage: str, tenancy: Tenancy) -> ProbeResult:
         return ProbeResult(Outcome.WRONG_RESULT, detail)
     if isinstance(error, Busy):
         return ProbeResult(Outcome.BUSY, str(error))
-    if isinstance(error, Misconfigured):
+    if isinstance(error, Inconclusive):
         return ProbeResult(Outcome.ERROR, str(error), host_at_fault=True)
-    if isinstance(error, cl.Error):
+    if isinstance(error, cl.Error) and is_out_of_memory(error):
         with contextlib.suppress(Busy):
             tenancy.look()
-        # We ask for an eighth of the memory at most, so someone else holds the rest.
-        no_memory = error.code == cl.status_code.MEM_OBJECT_ALLOCATION_FAILURE
-        if no_memory or (tenancy.contended and error.code in _NO_ROOM):
+        # The other codes also stand for faults, so they need a witness.
+        refused = error.code == cl.status_code.MEM_OBJECT_ALLOCATION_FAILURE
+        if tenancy.contended or (refused and (tenancy.free_memory_bytes() or 0) < _AMPLE_BYTES):
             return ProbeResult(Outcome.BUSY, detail)
     return ProbeResult(Outcome.ERROR, detail)
 

@@ -29,11 +29,14 @@ class Tenancy:
         self._device, self._plan, self._paths = device, plan, paths
         address = device.pci_address
         self._lookout = Lookout(address, device.vendor_id, paths) if address else None
-        self._shared = False
+        self._shared = self._seen_idle = False
         self._cpu_at_start = _cpu_seconds(paths.procfs)
 
     def read(self) -> Reading | None:
         return self._lookout.read() if self._lookout else None
+
+    def free_memory_bytes(self) -> int | None:
+        return reading.memory_free_bytes if (reading := self.read()) else None
 
     def before_opening(self) -> None:
         """Raises Busy, as do the other looks, unless the plan is to share."""
@@ -42,6 +45,7 @@ class Tenancy:
             time.sleep(_LOOK_SECONDS)
         if reading and reading.exclusive and (reading.busy or not self._plan.open_exclusive):
             raise Busy("the card is in exclusive mode" + " and taken" * bool(reading.busy))
+        self._seen_idle = reading is not None and reading.busy is False
         if reading and reading.busy:
             self._meet("a job is on the card")
 
@@ -50,25 +54,24 @@ class Tenancy:
 
         def watch() -> None:
             try:
-                while not self._shared and self.look() is not None:
+                while self._lookout and not self._shared:
+                    self.look()
                     time.sleep(_LOOK_SECONDS)
             except Busy as busy:
                 give_way(busy)
 
         threading.Thread(target=watch, daemon=True).start()
 
-    def look(self) -> bool | None:
-        arrived = self._lookout.job_arrived() if self._lookout else None
-        if arrived:
+    def look(self) -> None:
+        if self._lookout and self._lookout.job_arrived():
             self._meet("a job arrived, so the probe gave way")
-        return arrived
 
     def between_tests(self, round_trip: Callable[[], float]) -> None:
         """Also where sensors tell, since a container may not be shown other containers' jobs."""
         self.look()
-        if self._device.is_cpu or self._shared:
-            return
         usual = self._plan.usual_latency_seconds
+        if self._device.is_cpu or self._shared or (self._seen_idle and not usual):
+            return
         limit = max(_LATENCY_RISE * usual, _LEAST_CONTENDED_LATENCY) if usual else 0
         limit = limit or _FIRST_CONTENDED_LATENCY
         if round_trip() <= limit:
@@ -84,11 +87,9 @@ class Tenancy:
     def contended(self) -> bool:
         if not self._device.is_cpu:
             return self._shared
-        passed, others = (b - a for a, b in zip(self._cpu_at_start, self._cpu_now(), strict=True))
+        spans = zip(self._cpu_at_start, _cpu_seconds(self._paths.procfs), strict=True)
+        passed, others = (now - then for then, now in spans)
         return others > _CPU_SHARE_OF_OTHERS * passed > 0
-
-    def _cpu_now(self) -> tuple[float, float]:
-        return _cpu_seconds(self._paths.procfs)
 
     def _meet(self, sign: str) -> None:
         self._shared = True

@@ -45,6 +45,8 @@ def prepare(session: Session) -> Callable[[float], float]:
         try:
             return multiplier.measure(launch_seconds)
         except _WrongAlike as wrong:
+            if multiplier.has_been_right:
+                raise
             for second_opinion in available[1:]:
                 with contextlib.suppress(Unusable):
                     _Multiplier(session, second_opinion).measure(_LAUNCH_SECONDS)
@@ -64,6 +66,7 @@ class _Multiplier:
         self._traced = TracedKernel(session, _build(session, instruction), traces=True)
         self._groups = (session.device.compute_units or 1) * instruction.groups_per_unit
         self._passes: dict[float, int] = {}
+        self.has_been_right = False
 
     def measure(self, launch_seconds: float) -> float:
         stopwatch = self._session.stopwatch
@@ -77,6 +80,7 @@ class _Multiplier:
             passes = self._passes[launch_seconds]
             samples = repeat(lambda: launch(passes))
         self._traced.report()
+        self.has_been_right = True
         teams = self._groups * _GROUP_SIZE // _TEAM
         return teams * passes * products.operations_per_pass / stopwatch.seconds(samples)
 
@@ -121,8 +125,8 @@ class _Multiplier:
     ) -> None:
         name = self._instruction.name
         where = self._traced.culprits(np.flatnonzero(wrong.any(axis=(1, 2))), launches=1)
-        # Each team repeats every other's work, as does the second launch.
-        if (found == found[0, 0]).all() and np.array_equal(again(), found):
+        # Each group repeats every other's work, as does the second launch.
+        if (found == found[0]).all() and np.array_equal(again(), found):
             raise _WrongAlike(f"{name} is wrong in the same way everywhere")
         raise WrongResult(f"{wrong.sum()} of {wrong.size} checksums of {name} are wrong, {where}")
 

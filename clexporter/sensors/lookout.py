@@ -3,10 +3,12 @@
 import os
 import threading
 from collections import Counter
+from pathlib import Path
 
 from clexporter.model.device import PciAddress
 from clexporter.model.reading import Paths, Reading
 from clexporter.sensors import pci, sources
+from clexporter.sensors.files import read_text
 from clexporter.sensors.tenants import in_host_namespace
 
 
@@ -46,8 +48,13 @@ class Lookout:
             return None
         newcomers = Counter(tenants.jobs) - (self._earlier_jobs or Counter())
         if in_host_namespace(self._paths.procfs):
-            return bool(newcomers.keys() - {os.getpid()})
+            return not all(map(self._is_ours, newcomers))
         return newcomers.total() > 1  # one of them is us, under an ID that we may not know
+
+    def _is_ours(self, pid: int) -> bool:
+        """A burn has a worker on each partition of a card."""
+        status = read_text(Path(self._paths.procfs, str(pid), "status"))
+        return pid == os.getpid() or f"\nPPid:\t{os.getppid()}\n" in status
 
     def _awake_source(self) -> sources.Source | None:
         if pci.is_asleep(pci.locate(self._address, self._paths.sysfs)):

@@ -14,7 +14,7 @@ from clexporter.sensors import values
 from clexporter.sensors.files import read_text
 from clexporter.sensors.link import link_in_unknown_slot
 from clexporter.sensors.nvml import Handle
-from clexporter.sensors.tenants import Tenants, in_host_namespace, is_busy
+from clexporter.sensors.tenants import DESKTOP_BYTES, Tenants, in_host_namespace, is_busy
 
 _THROTTLE_BITS = {
     Throttle.POWER_CAP: 0x04,
@@ -41,8 +41,9 @@ class NvidiaSource:
         mps_clients = self._processes("MPSCompute")
         everyone = [*compute, *graphics, *(mps_clients or [])]
 
-        # A desktop's programs are in both lists. A job among them shows in the utilisation.
-        jobs = list(((_ids(compute) | _ids(mps_clients or [])) - _ids(graphics)).elements())
+        # A desktop's programs are in both lists, but so is a job that also renders.
+        desktop = [each for each in graphics if (each.usedGpuMemory or 0) <= DESKTOP_BYTES]
+        jobs = list(((_ids(compute) | _ids(mps_clients or [])) - _ids(desktop)).elements())
         if mps_clients is not None:
             jobs = [pid for pid in jobs if not self._is_mps_server(pid)]
         held = {process.pid: process.usedGpuMemory or 0 for process in everyone}

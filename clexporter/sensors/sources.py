@@ -8,7 +8,7 @@ from clexporter.model.reading import Paths, Reading
 from clexporter.sensors import intel, pci
 from clexporter.sensors.amd import AmdSource
 from clexporter.sensors.link import read_link
-from clexporter.sensors.tenants import Tenants
+from clexporter.sensors.tenants import DESKTOP_BYTES, Tenants
 
 
 class Source(Protocol):
@@ -51,6 +51,9 @@ def open_source(
 
 def read_awake(source: Source, tenants: Tenants | None, sysfs: str) -> Reading:
     reading = source.read(tenants)
+    used, free = reading.memory_used_bytes or 0, reading.memory_free_bytes or 0
+    if used > max(DESKTOP_BYTES, (used + free) / 4):  # a job that the driver does not list as one
+        reading = replace(reading, busy=True)
     return replace(reading, link=read_link(pci.locate(reading.address, sysfs), reading.link))
 
 

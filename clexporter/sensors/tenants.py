@@ -5,6 +5,9 @@ from pathlib import Path
 
 from clexporter.sensors.files import link_target
 
+DESKTOP_BYTES = 2 << 30
+"""No idle desktop, nor any of its programs, holds more."""
+
 _BUSY_UTILIZATION = 0.1
 _HOST_PID_NAMESPACE = "pid:[4026531836]"  # a constant of the kernel's, PROC_PID_INIT_INO
 

@@ -37,6 +37,8 @@ class Stage(Message, frozen=True):
 
     name: str
     burn: Burn | None = None
+    wrong: str = ""
+    """What a test that goes on has found so far. It stands, however the worker ends."""
 
 
 class Listed(Message, frozen=True):

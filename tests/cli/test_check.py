@@ -36,7 +36,7 @@ def test_stored_verdict_covers_a_card_that_was_hidden_from_the_last_check(machin
     card.set(uncorrected_errors=1)
     machine.devices()
     hidden = {"CUDA_VISIBLE_DEVICES": "", "OCL_ICD_VENDORS": "/nonexistent.icd"}
-    assert machine.devices(env=hidden) == {}
+    assert NVIDIA not in machine.devices(env=hidden)
     assert machine.check("--stored")[1][NVIDIA]["reasons"] == ["memory_errors"]
 
 
@@ -61,9 +61,10 @@ def test_cards_are_probed_at_the_same_time(machine):
     wait_for(lambda: len({call.pid for call in driver.calls() if call.call == "fault"}) == 3)
 
 
-def test_launch_latency_reveals_a_job_where_no_sensor_does(machine):
-    driver = add_faulty_cards(machine, [{"latency": 0.003}])
-    status, devices = machine.check()
+@pytest.mark.parametrize("wait", [0.003, 0.5])
+def test_launch_latency_reveals_a_job_where_no_sensor_does(machine, wait):
+    driver = add_faulty_cards(machine, [{"latency": wait}])
+    status, devices = machine.check("--benchmark.timeout=20s")
     assert (status, devices[FIRST]["outcome"]) == (3, "busy")
     assert {c.detail.split()[0] for c in driver.calls() if c.call == "kernel"} == {"tick"}
 
@@ -99,20 +100,64 @@ def test_burn_reports_power_heat_and_throttling(machine, card):
     assert "690 W  80 °C" in ended.stderr
 
 
-def test_burn_stops_at_the_temperature_limit(machine, card):
-    process = machine.start("check", "--level=burn", "--temperature-limit=70")
+@pytest.mark.parametrize(
+    ("flags", "change", "words", "status"),
+    [
+        ([], {"temperature": 89}, "it reached 89 °C, and the limit is 89 °C", 1),
+        (["--temperature-limit=70"], {"temperature": 71}, "and the limit is 70 °C", 3),
+        ([], {"throttles": {"power_brake"}}, "held its clocks down: power brake", 1),
+        ([], {"temperature": None}, "sensor fell silent", 3),
+        ([], {"processes": [123]}, "a job arrived, so the probe gave way", 3),
+    ],
+)
+def test_burn_stops_when_it_must(machine, card, flags, change, words, status):
+    process = machine.start("check", "--level=burn", *flags)
     assert "35 °C" in process.stderr.readline()
-    card.set(temperature=71)
-    assert "it reached 71 °C, and the limit is 70 °C" in process.communicate()[0]
-    assert process.returncode == 1
+    card.set(**change)
+    assert words in " ".join(process.communicate(timeout=60)[0].split())
+    assert process.returncode == status
 
 
-def test_job_that_arrives_in_the_middle_of_a_test_ends_the_probe(machine, card):
-    process = machine.start("check", "--level=burn")
-    assert "35 °C" in process.stderr.readline()
-    card.set(processes=[123])
-    assert "a job arrived, so the probe gave way" in process.communicate(timeout=60)[0]
-    assert process.returncode == 3
+def test_bad_word_that_the_sweep_has_found_outlasts_an_interruption(machine):
+    driver = add_faulty_cards(machine, [{"flip": Flip("sweep", launch=70), "latency": 0.0005}])
+    process = machine.start("check", "--level=deep", "--benchmark.when-busy=share")
+    wait_for(lambda: sum(call.detail.startswith("sweep") for call in driver.calls()) > 400)
+    process.send_signal(signal.SIGINT)
+    assert "passed" not in process.communicate()[0]
+    assert machine.check("--stored")[1][FIRST]["reasons"] == ["wrong_result"]
+
+
+@pytest.mark.parametrize(
+    "job",
+    [
+        {"processes": {123: 3 << 30}, "graphics_processes": {123: 3 << 30}},
+        {"memory_used": 10 << 30},
+    ],
+)
+def test_job_that_looks_like_a_desktop_is_known_by_its_memory(machine, card, job):
+    card.set(**job)
+    assert machine.devices()[NVIDIA]["busy"]
+
+
+def test_card_that_refuses_memory_which_it_has_free_is_at_fault(machine):
+    machine.add_driver("nvidia", nvidia_gpu(0x3B)).set_faults(0, fail=("buffer", -4))
+    Nvml(machine).add(bus=0x3B)
+    assert machine.check()[1][NVIDIA]["outcome"] == "error"
+
+
+def test_shared_latency_is_not_learnt_as_usual_until_rebaseline(machine):
+    add_faulty_cards(machine, [{"latency": 0.003}])
+    machine.check("--benchmark.when-busy=share")
+    assert machine.check()[0] == 3
+    machine.run("rebaseline", FIRST)
+    assert machine.check()[0] == 0
+
+
+def test_pause_hides_no_fault(machine, card):
+    card.set(uncorrected_errors=1)
+    machine.devices()
+    machine.run("pause")
+    assert machine.check()[0] == 1
 
 
 def test_burn_verifies_what_it_computes(machine):

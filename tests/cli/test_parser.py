@@ -64,6 +64,8 @@ def test_values_work_as_people_type_them(command, variable, text, setting, value
         ("check --json --brief", "Leave one out"),
         ("forget", "needs a device's ID"),
         ("rebaseline gpu-0 --all", "either"),
+        ("--json check", "the command comes before its flags"),
+        ("pause 10m", "Did you mean --for 10m?"),
         ("chek", "invalid choice"),
     ],
 )

@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 
 from clexporter.health import orders
-from clexporter.health.probes import COOL_DOWN_SECONDS, RECENT_POINTS, needs_second_look
+from clexporter.health.probes import COOL_DOWN_SECONDS, RECENT_POINTS, needs_second_look, with_heat
 from clexporter.model.findings import Findings, Units
 from clexporter.model.plan import Level
 from tests.health.values import A, device
@@ -86,11 +86,27 @@ def test_new_power_limit_has_its_own_baseline_and_the_old_one_is_kept(healthy):
 
 def test_burn_and_its_heat_are_no_slowdown(healthy):
     healthy.probes(fp32=50, times=3, level=Level.BURN)
+    healthy.host = with_heat(healthy.host, A, healthy.now)
     healthy.probes(fp32=90, times=3)
     assert healthy.states == {A: "healthy"}
     healthy.wait(COOL_DOWN_SECONDS)
     healthy.probes(fp32=90, times=3)
     assert healthy.states == {A: "degraded slow"}
+
+
+def test_quick_probe_does_not_clear_what_only_a_deep_run_finds(healthy):
+    for _ in range(2):
+        healthy.probes("crash", level=Level.DEEP)
+        healthy.probes()
+    assert healthy.states == {A: "failed crash"}
+    healthy.probes(level=Level.DEEP)
+    assert healthy.states == {A: "healthy"}
+
+
+def test_good_deep_run_makes_a_card_healthy(story):
+    story.lists(device(A))
+    story.probes(level=Level.DEEP)
+    assert story.states == {A: "healthy"}
 
 
 def test_history_is_bounded(healthy):

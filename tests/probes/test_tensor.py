@@ -91,7 +91,10 @@ def hopper(monkeypatch):
 
 
 def test_wgmma_that_is_wrong_alike_everywhere_is_the_drivers_doing(hopper):
-    hopper.spoil = lambda instruction, found: np.add(found, instruction is WGMMA, out=found)
+    def spoil_every_second_team(instruction, found):
+        found[:, 128:] += instruction is WGMMA
+
+    hopper.spoil = spoil_every_second_team
     assert tensor.run(hopper) == {}
     assert "points at the driver" in hopper.findings.left_out[0]
 

@@ -9,6 +9,7 @@ import pyopencl as cl
 from numpy.typing import NDArray
 
 from clexporter.model.probe import Figures
+from clexporter.probes.case import Inconclusive
 from clexporter.probes.session import Session
 from clexporter.probes.verify import WrongResult
 
@@ -92,10 +93,10 @@ def check_bound(
     worst = ulps.argmax()  # or the first NaN
     if not ulps[worst] <= bound:
         where = ", ".join(f"{value:.9g}" for value in arguments[:, worst])
-        raise WrongResult(
+        raise Inconclusive(
             f"{function.expression} at {where} is {found[worst]:.9g} instead of {exact[worst]:.9g}:"
             f" {ulps[worst]:.3g} ulp off, where OpenCL allows {bound}. All work-groups agree on it,"
-            " so suspect the driver before the card"
+            " which points at the driver's maths library. Try another version"
         )
 
 

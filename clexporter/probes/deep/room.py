@@ -7,23 +7,20 @@ from dataclasses import dataclass
 
 import pyopencl as cl
 
-from clexporter.model.quantity import format_bytes
 from clexporter.probes.deep import host_memory
 from clexporter.probes.deep.march import BLOCK_BYTES
-from clexporter.probes.session import MIB, Session
+from clexporter.probes.session import MIB, Session, is_out_of_memory
 from clexporter.probes.timing import Sample
 
-_MOST_OF_FREE = 0.98  # the driver needs some for itself
+LEAST_OF_FREE = 0.95
+
+# What is left for the driver, a desktop, and the context of a job that arrives.
+_SPARE_BYTES, _LEAST_SPARE, _MOST_SPARE = 1024 * MIB, 0.02, 0.034
 _SAFE_SHARE = 0.25
 _MAX_CPU_BYTES = 1024 * MIB  # the host's memory has testers of its own
 _MAX_CHUNK_BYTES = 256 * MIB  # one launch: half a second even at 1 GB/s
 _LEAST_CHUNKS = 64  # so that rounding down to whole chunks loses little
 _SPILL_SLOWDOWN, _SPILL_TRIES = 4, 10
-_FULL = {
-    cl.status_code.MEM_OBJECT_ALLOCATION_FAILURE,
-    cl.status_code.OUT_OF_RESOURCES,
-    cl.status_code.OUT_OF_HOST_MEMORY,
-}
 
 Touch = Callable[[cl.Buffer], Sample]
 """Writes all of a chunk."""
@@ -45,7 +42,8 @@ def measure(session: Session) -> Room:
     told = host_memory.available_bytes() if shares_host else session.free_memory_bytes()
     free = total if told is None else min(told, total)
 
-    wanted = int(free * (_SAFE_SHARE if shares_host or session.plan.share else _MOST_OF_FREE))
+    spare = max(_LEAST_SPARE * free, min(_MOST_SPARE * free, _SPARE_BYTES))
+    wanted = int(_SAFE_SHARE * free if shares_host or session.plan.share else free - spare)
     if session.plan.share:
         wanted = min(wanted, session.memory_budget)
     if device.is_cpu:
@@ -69,7 +67,7 @@ def take(
                 chunk = trial.enter_context(session.buffer(room.chunk_bytes))
                 touch(chunk)  # drivers allocate at the first use
             except cl.Error as error:
-                if error.code not in _FULL or not chunks:
+                if not is_out_of_memory(error) or not chunks:
                     raise
                 break
             by_last_use.append(chunk)
@@ -83,8 +81,6 @@ def take(
     taken = len(chunks) * room.chunk_bytes
     if room.guessed:
         return chunks, taken + room.chunk_bytes  # just short of this
-    missed = format_bytes(room.chunks * room.chunk_bytes - taken)
-    session.findings.left_out += (f"{missed} of the memory sweep: the driver would not give it",)
     return chunks, room.free_bytes
 
 

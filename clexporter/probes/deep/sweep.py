@@ -8,6 +8,7 @@ import pyopencl as cl
 from clexporter.model.findings import BadWord, Sweep
 from clexporter.model.probe import Figures
 from clexporter.model.quantity import format_bytes
+from clexporter.probes.case import Inconclusive
 from clexporter.probes.deep import march, room
 from clexporter.probes.deep.march import BLOCK_BYTES, NOTHING, Kind, Pattern, Step
 from clexporter.probes.session import Session
@@ -26,15 +27,21 @@ def run(session: Session) -> Figures:
         chunks, free_bytes = room.take(session, held, wanted, sweeper.touch)
         for step in march.steps(session.seed(), session.seed()):
             sweeper.take_step(chunks, step)
+            first = sorted(sweeper.bad_words.values(), key=lambda word: word.offset)
+            count = max(len(first), sweeper.most_in_a_step)  # the log may have run over
+            swept = len(chunks) * wanted.chunk_bytes
+            sweep = Sweep(swept, free_bytes, count, (*first[:_KEPT_BAD_WORDS],))
+            session.findings.sweep = sweep
+            wrong = _describe(sweep) if count else sweeper.doubt
+            session.checkpoint(wrong)
 
-    first = sorted(sweeper.bad_words.values(), key=lambda word: word.offset)
-    count = max(len(first), sweeper.most_in_a_step)  # the log may have run over
-    sweep = Sweep(len(chunks) * wanted.chunk_bytes, free_bytes, count, (*first[:_KEPT_BAD_WORDS],))
-    session.findings.sweep = sweep
-    if count:
-        raise WrongResult(_describe(sweep))
-    if sweeper.doubt:
-        raise WrongResult(sweeper.doubt)
+    if wrong:
+        raise WrongResult(wrong)
+    if len(chunks) < wanted.chunks and swept < room.LEAST_OF_FREE * free_bytes:
+        raise Inconclusive(
+            f"the driver gave the memory sweep only {format_bytes(swept)} of the"
+            f" {format_bytes(free_bytes)} that are free. Look for a limit on this process"
+        )
     return {}
 
 

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
+from clexporter.probes.case import Inconclusive
 from clexporter.probes.deep.functions import FUNCTIONS, check_bound
-from clexporter.probes.verify import WrongResult
 
 [SQRT] = [each for each in FUNCTIONS if each.expression == "sqrt(x)"]
 NINE = np.array([[9, 0]], np.float32)
@@ -16,11 +16,11 @@ def three_and(ulps):
 @pytest.mark.parametrize("sign", [1, -1])
 def test_bound_is_the_profiles_own(full_profile, bound, sign):
     check_bound(SQRT, NINE, three_and(sign * bound), full_profile)
-    with pytest.raises(WrongResult, match=f"{bound + 1} ulp off, where OpenCL allows {bound}"):
+    with pytest.raises(Inconclusive, match=f"{bound + 1} ulp off, where OpenCL allows {bound}"):
         check_bound(SQRT, NINE, three_and(sign * (bound + 1)), full_profile)
 
 
 @pytest.mark.parametrize("value", [np.nan, np.inf])
 def test_result_that_is_no_number_is_out_of_bounds(value):
-    with pytest.raises(WrongResult):
+    with pytest.raises(Inconclusive):
         check_bound(SQRT, NINE, np.array([value], np.float32), full_profile=False)
