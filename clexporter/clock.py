@@ -1,5 +1,6 @@
 """The present moment."""
 
+import contextlib
 import functools
 import time
 from pathlib import Path
@@ -22,7 +23,7 @@ def is_booting(procfs: str) -> bool:
 
 @functools.cache
 def _boot_id(procfs: str) -> str:
-    try:
-        return Path(procfs, "sys/kernel/random/boot_id").read_text().strip()
-    except (OSError, ValueError):
-        return ""
+    for root in (procfs, "/proc"):
+        with contextlib.suppress(OSError, ValueError):
+            return Path(root, "sys/kernel/random/boot_id").read_text().strip()
+    return ""

@@ -22,6 +22,7 @@ from clexporter.workers.process import Failure, Interrupted, Terms
 PAUSED = "clexporter is paused; `clexporter resume` ends the pause"
 
 _EXIT_PATIENCE_SECONDS = 2
+_STILL_BLOCKED = Failure(Outcome.TIMEOUT, "the last worker is still blocked in the driver")
 
 
 class Jobs:
@@ -93,7 +94,8 @@ class Jobs:
                     result, reading = answer.result, answer.reading
                 else:
                     assert isinstance(answer, Failure)
-                    result = ProbeResult(answer.outcome, str(answer))
+                    sensors_failed = answer.stage == messages.LOOKING
+                    result = ProbeResult(answer.outcome, str(answer), host_at_fault=sensors_failed)
         if wrong and result.outcome is not Outcome.WRONG_RESULT:
             result = ProbeResult(Outcome.WRONG_RESULT, wrong, findings=result.findings)
         elif result.failed and (problem := host_problem(result.detail)):
@@ -104,13 +106,22 @@ class Jobs:
         self, device: Device, request: messages.Probe, terms: Terms, keyring: Keyring
     ) -> messages.Reply | Failure:
         if not keyring.take(CardLock.OPENED.of(device.id), _EXIT_PATIENCE_SECONDS):
-            return Failure(Outcome.TIMEOUT, "the last worker is still blocked in the driver")
+            return _STILL_BLOCKED
         return self._run(f"device {device.id}", request, terms, keyring)
 
     def _ask(
         self, subject: str, request: messages.Request, environment: Mapping[str, str]
     ) -> messages.Reply | Failure:
-        with self._keeper.locks.keyring() as keyring:
+        with self._keeper.locks.keyring() as own, self._keeper.locks.keyring() as keyring:
+            owned, opened = CardLock.OWNED.of(subject), CardLock.OPENED.of(subject)
+            deadline = time.monotonic() + _EXIT_PATIENCE_SECONDS
+            # Several processes may ask at once, but none beside a worker that was given up on.
+            while own.others_hold(opened) and not own.others_hold(owned):
+                if time.monotonic() > deadline:
+                    return _STILL_BLOCKED
+                time.sleep(0.05)
+            own.take(owned, shared=True)
+            keyring.take(opened, shared=True)
             terms = Terms(
                 timeout=self._settings.inventory_timeout,
                 environment=environment,

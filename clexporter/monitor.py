@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import logging
 import threading
 from collections.abc import Callable, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -29,6 +30,8 @@ from clexporter.state.keeper import Keeper
 from clexporter.state.locks import CardLock
 from clexporter.workers.process import Interrupted
 
+log = logging.getLogger(__name__)
+
 _MAX_PARALLEL_LISTINGS = 16
 _AFTERGLOW_SECONDS = 2  # utilisation is an average over the recent past
 
@@ -46,7 +49,7 @@ class Monitor:
         self,
         settings: Settings,
         state_directory: Path | None = None,
-        on_change: Callable[[Host, Host], None] = lambda old, new: None,
+        on_change: Callable[[Host, Host], None] | None = None,
     ) -> None:
         now = functools.partial(clock.now, settings.path_procfs)
         self.keeper = Keeper(state_directory, now, self._after_foreign_change, on_change)
@@ -58,6 +61,8 @@ class Monitor:
         self._sensing = threading.Lock()
         # The rest is guarded by the keeper's lock.
         self._drivers = find_drivers()
+        self._bus = scan_bus(settings.path_sysfs)
+        """As old as the listings, or a card that has just arrived would pass for missing."""
         self._asking: dict[str, Future[None]] = {}
         self._listings: dict[str, tuple[Moment, Listing]] = {}
         self._sensed: _Sensed | None = None
@@ -82,14 +87,15 @@ class Monitor:
 
     def start_listing(self) -> list[Future[None]]:
         """Ask each driver that is not still being asked. One that hangs holds up no other."""
-        drivers = find_drivers()
+        drivers, bus = find_drivers(), scan_bus(self._settings.path_sysfs)
         with self.keeper.lock:
             self.needs_listing = False
-            self._drivers = drivers
+            self._drivers, self._bus = drivers, bus
             self._asking = {name: job for name, job in self._asking.items() if not job.done()}
             for driver in drivers:
                 if driver.name not in self._asking:
                     self._asking[driver.name] = self._threads.submit(self._list, driver)
+                    self._asking[driver.name].add_done_callback(_log_failure)
             self._reconsider()  # some may have been uninstalled
             return list(self._asking.values())
 
@@ -168,7 +174,7 @@ class Monitor:
         self._survey = Survey(
             min((at for at, _ in answers), key=lambda at: at.uptime, default=self.keeper.now()),
             tuple(listing for _, listing in answers),
-            scan_bus(self._settings.path_sysfs),
+            self._bus,
             self._sensed.readings,
             hiding_variables(),
             clock.is_booting(self._settings.path_procfs),
@@ -189,6 +195,12 @@ class Monitor:
         if any(own_presence.get(card.id, card.presence) != card.presence for card in theirs.cards):
             self.needs_listing = True
         return own
+
+
+def _log_failure(job: Future[None]) -> None:
+    error = None if job.cancelled() else job.exception()
+    if error and not isinstance(error, Interrupted):
+        log.error("a listing could not be taken in", exc_info=error)
 
 
 def _vendors(devices: Iterable[Device]) -> dict[PciAddress, int | None]:

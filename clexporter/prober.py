@@ -106,8 +106,8 @@ class Prober:
             card = host.card(probed.id)
             if card is None or card.device.uuid != probed.device.uuid:
                 return host  # it was swapped or forgotten meanwhile
-            if reading:
-                host = host.with_card(replace(card, history=watch(card.history, reading)))
-            return with_probe(host, card.id, result, self._keeper.now())
+            now = self._keeper.now()
+            host = host.with_card(replace(card, history=watch(card.history, reading, now)))
+            return with_probe(host, card.id, result, now)
 
         self._keeper.update(change)

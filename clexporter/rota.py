@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from clexporter.health.probes import needs_second_look
 from clexporter.model.host import Card, Presence
+from clexporter.model.probe import Outcome
 
 IDLE_SECONDS = 60
 SECOND_LOOK_SECONDS = 30
@@ -27,6 +28,9 @@ class Rota:
         for card in cards:
             if _has_job(card):
                 self._busy_at[card.id] = now
+            last = card.history.last_probe
+            if card.reading and card.reading.busy and last and last.result.outcome is Outcome.BUSY:
+                self._due.pop(card.id, None)  # the sensors will see this job leave
             if card.presence is not Presence.LISTED:
                 self._due.pop(card.id, None)  # so that it is probed as soon as it is back
 
@@ -54,10 +58,8 @@ class Rota:
 
     def probed(self, card: Card, started: float, now: float) -> None:
         self._probed_at[card.id] = now
-        if _has_job(card) and not self._share:  # it arrived since the sensors were read
-            self._busy_at[card.id] = self._skipped_at[card.id] = now
-        else:
-            self._due[card.id] = started + self._interval * random.uniform(1 - _JITTER, 1 + _JITTER)
+        self._skipped_at[card.id] = started
+        self._due[card.id] = started + self._interval * random.uniform(1 - _JITTER, 1 + _JITTER)
 
     def _due_cards(self, cards: Sequence[Card], now: float) -> list[Card]:
         return [

@@ -87,7 +87,7 @@ def _probe(request: messages.Probe, parent: _Parent, locks: int) -> messages.Pro
 
     if request.device.pci_address:
         stay_near(request.device.pci_address, request.paths.sysfs)
-    parent.send(messages.Stage("the look for a job"))
+    parent.send(messages.Stage(messages.LOOKING))
     tenancy = Tenancy(request.device, request.plan, request.paths)
     try:
         tenancy.before_opening()
@@ -102,7 +102,8 @@ def _probe(request: messages.Probe, parent: _Parent, locks: int) -> messages.Pro
         detail = (
             f"driver {listing.driver.name}: {listing.detail or 'it no longer lists the device'}"
         )
-        return messages.Probed(ProbeResult(Outcome.ERROR, detail))
+        # The next listing will tell whether the card or the driver is gone.
+        return messages.Probed(ProbeResult(Outcome.ERROR, detail, host_at_fault=True))
 
     from clexporter.probes import suite
 

@@ -25,7 +25,7 @@ RUN /opt/clexporter/bin/pip install --constraint /src/requirements.lock '/src[po
 FROM python AS runtime
 RUN useradd --uid 19738 --user-group --no-create-home clexporter \
     && install --directory --owner clexporter --group clexporter /var/lib/clexporter
-ENV PATH=/opt/clexporter/bin:$PATH
+ENV PATH=/opt/clexporter/bin:$PATH MALLOC_ARENA_MAX=1
 EXPOSE 19738
 ENTRYPOINT ["clexporter"]
 

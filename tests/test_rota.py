@@ -48,6 +48,18 @@ def test_busy_card_is_skipped_once_an_interval_and_probed_when_it_has_been_idle_
     assert first_turn(rota, story.host.cards, 700) == 700 + IDLE_SECONDS
 
 
+@pytest.mark.parametrize(("sensors_see_it", "earliest"), [(True, 70), (False, 270)])
+def test_card_that_a_probe_found_busy_is_retried_early_only_on_the_sensors_word(
+    story, sensors_see_it, earliest
+):
+    rota = Rota(300, share=False)
+    story.probes("busy")
+    rota.probed(story.host.cards[0], 0, 1)
+    story.senses(reading(busy=sensors_see_it))
+    rota.observe(story.host.cards, 10)
+    assert earliest <= first_turn(rota, story.host.cards, 10) <= earliest + 60
+
+
 def test_card_that_comes_back_is_probed_at_once(story):
     rota, cards = Rota(300, share=False), story.host.cards
     rota.probed(cards[0], 0, 1)

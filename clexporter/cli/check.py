@@ -10,6 +10,7 @@ from clexporter.cli.report import Checked, Report
 from clexporter.cli.stored import named_cards
 from clexporter.errors import UsageError
 from clexporter.health.targets import benchmark_targets
+from clexporter.jobs import PAUSED
 from clexporter.model.host import Card, Host, Presence
 from clexporter.model.plan import Level
 from clexporter.model.probe import Outcome, ProbeResult
@@ -75,7 +76,7 @@ def _probe(
 
 def _refusal(card: Card, monitor: Monitor, settings: Settings) -> ProbeResult | None:
     if monitor.keeper.host.pause:
-        return ProbeResult(Outcome.BUSY, "clexporter is paused", level=settings.level)
+        return ProbeResult(Outcome.BUSY, PAUSED, level=settings.level)
     if card.presence is Presence.LISTED and not card.device.obstacle:
         return None
     why = card.verdict.summary.removesuffix(".")

@@ -8,6 +8,7 @@ from clexporter.cli.stored import commit, open_state
 from clexporter.model.duration import format_duration
 from clexporter.model.host import Pause
 from clexporter.settings import Settings
+from clexporter.state.directory import choose_directory
 from clexporter.state.locks import WORKERS
 
 _PATIENCE_SECONDS = 30
@@ -26,5 +27,10 @@ def run(settings: Settings) -> int:
                 )
                 return 1
             time.sleep(0.02)
+    if not keeper.host.cards and not keeper.host.hidden:
+        note(
+            f"clexporter: {choose_directory(settings.state_dir)} knows no device."
+            " A daemon with another --state.dir is not paused."
+        )
     print(f"Paused for {format_duration(settings.pause_for)}. No worker is left.")
     return 0

@@ -48,7 +48,7 @@ class Report:
     def doubts(self) -> list[str]:
         if self.host.pause:
             return ["paused"]
-        found = []
+        found = ["state unreadable"] if self.host.state_unread else []
         for each in self.checked:
             if each.result is None and each.card.verdict.state is not State.HEALTHY:
                 found.append(f"{each.card.id} {each.card.verdict.state}")

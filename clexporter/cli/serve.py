@@ -1,9 +1,12 @@
 """`clexporter serve`."""
 
+import os
+from typing import NoReturn
+
 from clexporter.daemon import Daemon
 from clexporter.settings import Settings
 
 
-def run(settings: Settings) -> int:
+def run(settings: Settings) -> NoReturn:
     Daemon(settings).run()
-    return 0
+    os._exit(0)  # a thread may be waiting for a lock or a disk, and has nothing left to save

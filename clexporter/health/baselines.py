@@ -1,7 +1,6 @@
 """Learns one test's normal figure and noise on one card, and judges each reading by them."""
 
 import math
-import statistics
 from dataclasses import replace
 
 from clexporter.model.history import Baseline
@@ -14,7 +13,6 @@ LEAST_TRANSFER_THRESHOLD = 0.2  # transfers share the host's memory and switches
 
 _ERRATIC_PROBES = 6
 _NOISE_STEPS = 48
-_RELEARN_PROBES = 48
 # Three quarters of the steps between normal readings are under this many standard deviations.
 _UPPER_QUARTILE_STEP = 1.627
 
@@ -40,14 +38,13 @@ def threshold(baseline: Baseline, test: str) -> float:
 
 def observe(baseline: Baseline, test: str, figure: float) -> Baseline:
     judged = _judged(baseline, test, figure) if is_ready(baseline) else baseline
-    if judged.high_in_a_row >= _RELEARN_PROBES:
-        judged = Baseline(steps=judged.steps)  # it was mended, or a driver made it faster
-    if baseline.last:
+    young = len(judged.samples) < LEARNING_SAMPLES
+    # Once the noise is known, a card that is slow every other time must not pass for noisy.
+    if baseline.last and (young or not (baseline.low or judged.low)):
         step = round(abs(math.log(figure / baseline.last)), 5)
         judged = replace(judged, steps=(*judged.steps, step)[-_NOISE_STEPS:])
     judged = replace(judged, last=figure)
-    learning = len(judged.samples) < LEARNING_SAMPLES and not judged.low and not judged.slow
-    return _learnt(judged, figure) if learning else judged
+    return _learnt(judged, figure) if young and not judged.low and not judged.slow else judged
 
 
 def _noise(baseline: Baseline) -> float:
@@ -59,8 +56,14 @@ def _noise(baseline: Baseline) -> float:
 def _learnt(baseline: Baseline, figure: float) -> Baseline:
     samples = (*baseline.samples, figure)
     # A card that is seldom idle learns for months, and must not learn its own ageing.
-    floor = statistics.median(samples[:LEAST_SAMPLES]) * (1 - 2 * _noise(baseline))
-    return replace(baseline, samples=samples, level=max(statistics.median(samples), floor))
+    floor = _median(samples[:LEAST_SAMPLES]) * (1 - 2 * _noise(baseline))
+    return replace(baseline, samples=samples, level=max(_median(samples), floor))
+
+
+def _median(values: tuple[float, ...]) -> float:
+    """The statistics module would cost the daemon over half a megabyte."""
+    ordered, middle = sorted(values), len(values) // 2
+    return (ordered[middle] + ordered[~middle]) / 2
 
 
 def _judged(baseline: Baseline, test: str, figure: float) -> Baseline:
@@ -72,7 +75,7 @@ def _judged(baseline: Baseline, test: str, figure: float) -> Baseline:
         # Three freak readings in a row do happen in a fleet's year, but they seldom agree.
         agreed = len(latest) == CONFIRMING_PROBES and max(latest) - min(latest) <= margin
         slow = baseline.slow or agreed or len(low) == _ERRATIC_PROBES
-        return replace(baseline, low=low, slow=slow, normal_in_a_row=0, high_in_a_row=0)
+        return replace(baseline, low=low, slow=slow, normal_in_a_row=0)
 
     normal = min(baseline.normal_in_a_row + 1, CONFIRMING_PROBES)
     return replace(
@@ -80,5 +83,4 @@ def _judged(baseline: Baseline, test: str, figure: float) -> Baseline:
         low=(),
         slow=baseline.slow and loss > margin / 2 and normal < CONFIRMING_PROBES,
         normal_in_a_row=normal,
-        high_in_a_row=baseline.high_in_a_row + 1 if -loss > margin else 0,
     )

@@ -11,19 +11,27 @@ def high_water(capacity: Capacity, device: Device, partitions: int) -> Capacity:
     if device.is_cpu:
         return Capacity()  # its size is whatever the process's cgroup allows
     # Drivers count differently, and ECC takes its share of the memory.
-    setup = f"{device.driver}, {device.steady_model}, {partitions}, ECC {device.features.ecc}"
-    earlier = capacity if capacity.setup == setup else Capacity()
+    setup = f"{device.driver}, {device.steady_model}, ECC {device.features.ecc}"
+    # Parts of another size come from repartitioning; fewer of the same size, from a loss.
+    resized = (
+        partitions != capacity.partitions_now and device.compute_units != capacity.compute_units
+    )
+    earlier = capacity if capacity.setup == setup and not resized else Capacity()
     memory = None if device.features.unified_memory else device.global_memory_bytes
     return Capacity(
         setup,
         max(earlier.compute_units, device.compute_units or 0),
         max(earlier.memory_bytes, memory or 0),
+        max(earlier.partitions, partitions),
+        partitions,
     )
 
 
 def loss(capacity: Capacity, device: Device) -> str:
     """A sentence on what is lost, if anything is."""
     units, memory, losses = device.compute_units, device.global_memory_bytes, []
+    if capacity.partitions_now < capacity.partitions:
+        losses.append(f"{capacity.partitions_now} of its {capacity.partitions} partitions")
     if units and units < capacity.compute_units:
         losses.append(f"{units} of its {capacity.compute_units} compute units")
     if memory and memory < capacity.memory_bytes * (1 - _MEMORY_TOLERANCE):

@@ -3,12 +3,11 @@
 from collections.abc import Callable, Collection
 from dataclasses import replace
 
+from clexporter.health.probes import without_failures
 from clexporter.model.history import Capacity, History
 from clexporter.model.host import Card, Host
 from clexporter.model.moment import Moment
-from clexporter.model.verdict import Reason
-
-_CLEARABLE = (Reason.WRONG_RESULT, Reason.MEMORY_ERRORS, Reason.XID)
+from clexporter.model.verdict import LASTING, SENSED, Reason
 
 
 def forget(host: Host, physical_id: str, now: Moment) -> Host:
@@ -28,20 +27,17 @@ def apply(host: Host, ids: Collection[str], order: Callable[[History], History])
 
 
 def clear(history: History) -> History:
-    for reason in _CLEARABLE:
-        history = history.with_fault(reason, "")
-    return replace(history, diagnostic_failures={})
+    return without_failures(history.without(LASTING | SENSED))
 
 
 def rebaseline(history: History) -> History:
     watch = history.watch
     if Reason.PCIE_LINK in history.faults:
         watch = replace(watch, accepted_width=watch.narrow_width)
-    history = replace(
-        history,
+    return replace(
+        history.without({Reason.SLOW, Reason.PCIE_LINK}),
         baselines={},
         capacity=Capacity(),
         watch=watch,
         usual_latency_seconds=history.figures.get("launch_latency"),
     )
-    return history.with_fault(Reason.SLOW, "").with_fault(Reason.PCIE_LINK, "")

@@ -7,13 +7,14 @@ from clexporter.health.capacity import high_water
 from clexporter.health.identity import Board, boards, recognise
 from clexporter.health.listed import listed_cards
 from clexporter.health.naming import label_order
+from clexporter.health.probes import without_failures
 from clexporter.health.unlisted import unlisted_cards
 from clexporter.model.device import Device
 from clexporter.model.driver import Driver, DriverStatus, Listing
-from clexporter.model.history import History
+from clexporter.model.history import History, Watch
 from clexporter.model.host import Card, Host, Presence
 from clexporter.model.survey import Survey
-from clexporter.model.verdict import Reason
+from clexporter.model.verdict import LASTING
 
 MAX_RETIRED_CARDS = 32
 
@@ -28,7 +29,9 @@ def with_survey(host: Host, survey: Survey) -> Host:
     present = [
         card
         for board in seen
-        for card in _carried(board, earlier.get(board[0].physical_id), listed)
+        for card in _carried(
+            board, earlier.get(board[0].physical_id) or _newcomer(board, host), listed
+        )
     ]
 
     rest = [
@@ -66,23 +69,36 @@ def as_stored(host: Host, survey: Survey) -> Host:
     return replace(host, cards=tuple(cards), hidden=tuple(c for c in host.hidden if c not in shown))
 
 
-def _carried(board: Board, old: Board | None, listed: Sequence[Card]) -> Iterator[Card]:
+def _newcomer(board: Board, host: Host) -> Board:
+    """What a card that is new to the listings takes over from its slot."""
+    slot = next((c for c in host.cards if c.physical_id == board[0].physical_id), None)
+    if slot is None:
+        return board
+    if slot.presence is Presence.UNLISTED:
+        history = slot.history  # its own, from its sensors
+    else:
+        history = History(watch=Watch(xid_cursor=slot.history.watch.xid_cursor))
+    return tuple(replace(card, history=history) for card in board)
+
+
+def _carried(board: Board, old: Board, listed: Sequence[Card]) -> Iterator[Card]:
     """The board's devices, with what was known of it."""
     for index, card in enumerate(board):
-        if old:
-            before = old[index] if len(old) == len(board) else _repartitioned(old)
-            if before.physical_id != card.physical_id:
-                before = _out_of_its_slot(before)
-            card = replace(
-                before,
-                device=card.device,
-                presence=card.presence,
-                sighting=card.sighting,
-                serial=card.serial or before.serial,
-                vbios=card.vbios or before.vbios,
-            )
+        before = old[index] if len(old) == len(board) else _repartitioned(old)
+        if before.physical_id != card.physical_id:
+            before = _out_of_its_slot(before)
+        if not before.present or before.device.driver_version != card.device.driver_version:
+            before = replace(before, history=without_failures(before.history))
+        card = replace(
+            before,
+            device=card.device,
+            presence=card.presence,
+            sighting=card.sighting,
+            serial=card.serial or before.serial,
+            vbios=card.vbios or before.vbios,
+        )
         if card.presence is Presence.LISTED:
-            partitions = sum(_same_chip(card.device, each.device) for each in listed)
+            partitions = sum(_same_chip(card.device, each.device) for each in listed) or 1
             capacity = high_water(card.history.capacity, card.device, partitions)
             card = replace(card, history=replace(card.history, capacity=capacity))
         yield card
@@ -95,9 +111,11 @@ def _out_of_its_slot(card: Card) -> Card:
 
 def _repartitioned(old: Board) -> Card:
     """Figures mean nothing for parts of another size, but corruption was the card's."""
-    lasting = (Reason.WRONG_RESULT, Reason.MEMORY_ERRORS)
-    faults = {why: what for c in old for why, what in c.history.faults.items() if why in lasting}
-    return replace(old[0], history=History(faults=faults, watch=old[0].history.watch))
+    first = old[0].history
+    faults = {why: what for c in old for why, what in c.history.faults.items() if why in LASTING}
+    return replace(
+        old[0], history=History(faults=faults, watch=first.watch, capacity=first.capacity)
+    )
 
 
 def _same_chip(first: Device, second: Device) -> bool:

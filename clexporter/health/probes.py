@@ -8,14 +8,13 @@ from clexporter.model.host import Host
 from clexporter.model.moment import Moment
 from clexporter.model.plan import Level
 from clexporter.model.probe import Outcome, ProbeResult
-from clexporter.model.verdict import Faults, Reason
+from clexporter.model.verdict import FAILURES, Faults, Reason
 
 RECENT_POINTS = 48
 COOL_DOWN_SECONDS = 300
 
 _FAILURES_TO_FAIL = 2
 _KEPT_CONDITIONS = 4
-_FAILURE_REASONS = (Reason.TIMEOUT, Reason.CRASH, Reason.ERROR)
 
 
 def with_probe(host: Host, device_id: str, result: ProbeResult, now: Moment) -> Host:
@@ -25,6 +24,11 @@ def with_probe(host: Host, device_id: str, result: ProbeResult, now: Moment) -> 
     told = result.outcome in (Outcome.OK, Outcome.BUSY)
     busy = (result.outcome is Outcome.BUSY or result.contended) if told else card.busy
     return host.with_card(replace(card, history=judge(card.history, result, now), busy=busy))
+
+
+def without_failures(history: History) -> History:
+    """For when their cause may be gone, though a job may keep the next probe off for weeks."""
+    return replace(history.without(FAILURES), failures_in_a_row=0, diagnostic_failures={})
 
 
 def with_heat(host: Host, device_id: str, now: Moment) -> Host:
@@ -75,7 +79,7 @@ def _with_failures(history: History, record: Record) -> History:
     if result.host_at_fault:
         figures = {} if result.level is Level.QUICK else history.figures
         return replace(history, last_failure=record, figures=figures)
-    faults = {why: what for why, what in history.faults.items() if why not in _FAILURE_REASONS}
+    faults = history.without(FAILURES).faults
     if result.outcome is Outcome.OK:
         return replace(history, faults=faults, failures_in_a_row=0)
 

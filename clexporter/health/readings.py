@@ -31,31 +31,37 @@ def with_readings(
         else:
             sensors_told = card.reading is not None and card.reading.busy is not None
             busy = None if sensors_told else card.busy
-        history = with_xids(watch(card.history, reading), reading, now)
+        history = with_xids(watch(card.history, reading, now), reading, now)
         return replace(card, reading=reading, busy=busy, history=history)
 
     return replace(host, cards=tuple(map(after, host.cards)))
 
 
-def watch(history: History, reading: Reading | None) -> History:
+def watch(history: History, reading: Reading | None, now: Moment) -> History:
+    """No reading is no news, for another process may well have one."""
+    if reading is None:
+        return history
+    if history.watch.boot != now.boot:
+        seen = replace(history.watch, boot=now.boot, uncorrected_errors=0, throttled_in_a_row=0)
+        history = replace(history, watch=seen)
     for rule in (_throttling, _link, _memory):
         history = rule(history, reading)
     return history
 
 
-def _throttling(history: History, reading: Reading | None) -> History:
-    causes = HARDWARE_THROTTLES.intersection((reading and reading.throttles) or ())
+def _throttling(history: History, reading: Reading) -> History:
+    if reading.throttles is None and not reading.asleep:
+        return history
+    causes = HARDWARE_THROTTLES.intersection(reading.throttles or ())
     streak = min(history.watch.throttled_in_a_row + 1, _THROTTLED_READINGS) if causes else 0
     sentence = f"The hardware holds its clocks down: {describe_throttles(causes)}."
     history = replace(history, watch=replace(history.watch, throttled_in_a_row=streak))
     return history.with_fault(Reason.THROTTLED, sentence if streak == _THROTTLED_READINGS else "")
 
 
-def _link(history: History, reading: Reading | None) -> History:
-    if reading and reading.asleep:
+def _link(history: History, reading: Reading) -> History:
+    if not (link := reading.link):
         return history
-    if not reading or not (link := reading.link):
-        return history.with_fault(Reason.PCIE_LINK, "")
     full = max(link.max_width, history.watch.widest_link)
     if link.width >= full:
         seen = replace(history.watch, widest_link=link.width, accepted_width=None)
@@ -69,10 +75,8 @@ def _link(history: History, reading: Reading | None) -> History:
     return history.with_fault(Reason.PCIE_LINK, sentence)
 
 
-def _memory(history: History, reading: Reading | None) -> History:
+def _memory(history: History, reading: Reading) -> History:
     """Only news raises the fault, so that `clear` holds while the card's counters stand."""
-    if reading is None:
-        return history
     seen = history.watch
     if (count := reading.uncorrected_errors) is not None and count != seen.uncorrected_errors:
         if count:  # also after a fall: the counter was reset, and has counted again

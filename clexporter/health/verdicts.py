@@ -10,12 +10,7 @@ from clexporter.model.duration import format_duration
 from clexporter.model.host import Card, Host, Presence
 from clexporter.model.moment import Moment
 from clexporter.model.probe import Outcome
-from clexporter.model.verdict import RULES, Faults, Reason, State, Verdict
-
-# What a card that cannot be asked is still known for.
-_LASTING = (Reason.WRONG_RESULT, Reason.MEMORY_ERRORS, Reason.XID)
-# What only a good probe would clear, and a card in MIG mode gets none.
-_FROM_PROBING = (Reason.TIMEOUT, Reason.CRASH, Reason.ERROR, Reason.SLOW)
+from clexporter.model.verdict import LASTING, RULES, SENSED, Faults, Reason, State, Verdict
 
 
 def with_verdicts(host: Host, now: Moment) -> Host:
@@ -64,10 +59,12 @@ def _faults(card: Card, host: Host) -> Faults:
     faults = diagnostic_faults(card.history) | card.history.faults
     if card.presence is Presence.LISTED:
         faults[Reason.CAPACITY_LOST] = capacity.loss(card.history.capacity, card.device)
-    elif card.presence is Presence.PASSIVE:
-        faults = {why: what for why, what in faults.items() if why not in _FROM_PROBING}
     else:
-        faults = {why: what for why, what in faults.items() if why in _LASTING}
+        # A card in MIG mode gets no probe that could clear the others.
+        kept = LASTING | SENSED if card.present else LASTING
+        faults = {why: what for why, what in faults.items() if why in kept}
+    if host.sensor_problem:
+        faults = {why: what for why, what in faults.items() if why not in SENSED}
     if card.presence is Presence.ABSENT:
         faults[Reason.ABSENT] = "It was here before, but no driver lists it now."
     elif card.presence is Presence.UNLISTED:

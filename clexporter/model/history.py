@@ -1,5 +1,6 @@
 """What is remembered of one card. It follows the card from slot to slot."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from enum import StrEnum, auto
 
@@ -37,7 +38,6 @@ class Baseline:
     low: tuple[float, ...] = ()
     """The latest readings in a row that were past the threshold."""
     normal_in_a_row: int = 0
-    high_in_a_row: int = 0
     slow: bool = False
 
 
@@ -48,6 +48,8 @@ class Capacity:
     setup: str = ""
     compute_units: int = 0
     memory_bytes: int = 0
+    partitions: int = 1
+    partitions_now: int = 1
 
 
 class XidCause(StrEnum):
@@ -66,6 +68,8 @@ class Watch:
     """In this slot. A virtual machine is not told what the slot offers."""
     narrow_width: int | None = None
     accepted_width: int | None = None
+    boot: str = ""
+    """In which `uncorrected_errors` were counted."""
     uncorrected_errors: int = 0
     remap_failed: bool = False
     xid_cursor: tuple[str, int] = ("", -1)
@@ -97,6 +101,10 @@ class History:
     """By the conditions under which they were learnt, the latest last; then by test."""
     capacity: Capacity = Capacity()
     watch: Watch = field(default_factory=Watch)
+
+    def without(self, reasons: Collection[Reason]) -> "History":
+        faults = {why: what for why, what in self.faults.items() if why not in reasons}
+        return replace(self, faults=faults)
 
     def with_fault(self, reason: Reason, sentence: str) -> "History":
         """An empty sentence clears it."""

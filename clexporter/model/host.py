@@ -99,6 +99,8 @@ class Host:
     """Empty while the sensors answer. `None` if there are none to ask."""
     state_problem: str = ""
     """Why the state is kept in memory only."""
+    state_unread: bool = False
+    """There may be stored faults that this process does not know of."""
 
     def card(self, device_id: str) -> Card | None:
         return next((card for card in self.cards if card.id == device_id), None)

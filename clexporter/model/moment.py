@@ -12,7 +12,9 @@ class Moment:
     uptime: float = 0.0
 
     def since(self, earlier: "Moment") -> float:
-        if self.boot and self.boot == earlier.boot:
+        if not self.boot or not earlier.boot:
+            return max(self.wall - earlier.wall, 0)
+        if self.boot == earlier.boot:
             return max(self.uptime - earlier.uptime, 0)
         return max(self.wall - earlier.wall, self.uptime)  # a reboot lies between the two
 

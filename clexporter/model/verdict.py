@@ -38,7 +38,7 @@ class Rule:
 
 
 _SECOND_FAILURE = "the second failed probe in a row, if"
-_GOOD_PROBE = "a good probe; after deep runs or burns, a good one of those or `clear`"
+_GOOD_PROBE = "a good probe at the same level, the driver's return or update, or `clear`"
 
 RULES = {
     Reason.ABSENT: Rule(
@@ -72,18 +72,18 @@ RULES = {
     ),
     Reason.CAPACITY_LOST: Rule(
         State.DEGRADED,
-        "fewer compute units, or over 3% less memory, than the same card had",
+        "fewer compute units or partitions, or over 3% less memory, than the same card had",
         "their return, or `rebaseline`",
     ),
     Reason.PCIE_LINK: Rule(
         State.DEGRADED,
         "a link at its top speed, or under load, that is narrower than card and slot allow",
-        "a reading at full width, or `rebaseline`",
+        "a reading at full width, `rebaseline` or `clear`",
     ),
     Reason.THROTTLED: Rule(
         State.DEGRADED,
         "two readings in a row with a hardware slowdown",
-        "a reading without",
+        "a reading without, or `clear`",
     ),
     Reason.SLOW: Rule(
         State.DEGRADED,
@@ -91,6 +91,11 @@ RULES = {
         "a probe within half the threshold, three within all of it, or `rebaseline`",
     ),
 }
+
+LASTING = frozenset({Reason.WRONG_RESULT, Reason.MEMORY_ERRORS, Reason.XID})
+"""What a card is known for wherever it goes, also while it cannot be asked."""
+FAILURES = frozenset({Reason.TIMEOUT, Reason.CRASH, Reason.ERROR})
+SENSED = frozenset({Reason.THROTTLED, Reason.PCIE_LINK})
 
 Faults = dict[Reason, str]
 """Each with a sentence that says what was seen."""

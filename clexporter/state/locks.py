@@ -27,6 +27,8 @@ _POLL_SECONDS = 0.01
 
 
 class CardLock(IntEnum):
+    """Of a card, or of any other subject of a worker."""
+
     WANTED = 0
     """Shared by each `check` that needs the card. The daemon gives way to them."""
     OWNED = 1
@@ -34,8 +36,8 @@ class CardLock(IntEnum):
     OPENED = 2
     """Held by its worker, which outlives that process if it is stuck in the driver."""
 
-    def of(self, device_id: str) -> int:
-        return 2 + len(CardLock) * zlib.crc32(device_id.encode()) + self
+    def of(self, subject: str) -> int:
+        return 2 + len(CardLock) * zlib.crc32(subject.encode()) + self
 
 
 class Keyring:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import msgspec
 
@@ -21,7 +22,7 @@ class _HostRecord:
 Record = Card | _HostRecord
 
 _HOST = "host"
-_NO_VERDICT = Verdict()
+_NEVER_STORED: dict[str, Any] = {"reading": None, "busy": None, "verdict": Verdict()}
 
 
 def to_records(host: Host) -> dict[str, Record]:
@@ -32,7 +33,7 @@ def to_records(host: Host) -> dict[str, Record]:
     }
     return {
         _HOST: _HostRecord(host.pause, host.forgotten, host.stale_after_seconds),
-        **{k: replace(c, reading=None, busy=None, verdict=_NO_VERDICT) for k, c in cards.items()},
+        **{k: replace(c, **_NEVER_STORED) for k, c in cards.items()},
     }
 
 
@@ -44,7 +45,7 @@ def from_records(records: Mapping[str, Record], live: Host) -> Host:
         return [card for card in found if isinstance(card, Card)]
 
     def with_sensors(card: Card) -> Card:
-        own = live.card(card.id)
+        own = next((each for each in (*live.cards, *live.hidden) if each.id == card.id), None)
         return replace(card, reading=own.reading, busy=own.busy) if own else card
 
     host = records.get(_HOST, _HostRecord())
@@ -53,7 +54,7 @@ def from_records(records: Mapping[str, Record], live: Host) -> Host:
     return replace(
         live,
         cards=tuple(shown),
-        hidden=tuple(card for card in cards("hidden") if f"card {card.id}" not in records),
+        hidden=tuple(with_sensors(c) for c in cards("hidden") if f"card {c.id}" not in records),
         retired=tuple(cards("retired")),
         pause=host.pause,
         forgotten=host.forgotten,
@@ -63,7 +64,7 @@ def from_records(records: Mapping[str, Record], live: Host) -> Host:
 
 def encode(record: Record) -> str:
     document = msgspec.to_builtins(record)
-    for never_stored in ("reading", "busy", "verdict"):
+    for never_stored in _NEVER_STORED:
         document.pop(never_stored, None)
     return msgspec.json.encode(document).decode()
 

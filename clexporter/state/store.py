@@ -42,13 +42,16 @@ class Store:
         if self._path and time.monotonic() >= self._retry_at:
             try:
                 self.host = replace(
-                    self._commit_or_start_over(self._path, change), state_problem=""
+                    self._commit_or_start_over(self._path, change),
+                    state_problem="",
+                    state_unread=False,
                 )
                 return self.host
             except (OSError, sqlite3.Error, schema.TooNew, _Damaged) as error:
                 problem = _explain(self._path, error)
                 self._retry_at = time.monotonic() + _RETRY_SECONDS
-        self.host = replace(change(self.host), state_problem=problem)
+        unread = bool(self._path and not self._head[0] and _may_exist(self._path))
+        self.host = replace(change(self.host), state_problem=problem, state_unread=unread)
         return self.host
 
     def _commit_or_start_over(self, path: Path, change: Callable[[Host], Host]) -> Host:
@@ -131,6 +134,13 @@ class Store:
 
 class _Damaged(Exception):
     pass
+
+
+def _may_exist(path: Path) -> bool:
+    try:
+        return path.stat().st_size > 0
+    except OSError as error:
+        return isinstance(error, PermissionError)
 
 
 def _explain(path: Path, error: Exception) -> str:

@@ -9,6 +9,9 @@ from clexporter.model.plan import Plan
 from clexporter.model.probe import ProbeResult
 from clexporter.model.reading import Paths, Reading
 
+LOOKING = "the look for a job"
+"""The stage of a probe in which only the sensors have been used."""
+
 
 class Message(msgspec.Struct, frozen=True, tag=True):
     pass

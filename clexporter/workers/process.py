@@ -34,6 +34,7 @@ class Failure:
     detail: str
     output: str = ""
     """The last that the driver printed."""
+    stage: str = ""
 
     def __str__(self) -> str:
         return f"{self.detail}; it last printed: {self.output}" if self.output else self.detail
@@ -177,4 +178,4 @@ class Worker:
 
     def _failure(self, outcome: Outcome, what: str) -> Failure:
         output = printable(self._output, _OUTPUT_TAIL_BYTES)
-        return Failure(outcome, f"during {self._stage}: {what}", output)
+        return Failure(outcome, f"during {self._stage}: {what}", output, self._stage)

@@ -1,6 +1,8 @@
+import contextlib
 import os
 import pty
 import signal
+import sqlite3
 
 import pytest
 
@@ -91,6 +93,20 @@ def test_unusable_state_directory_is_reported(machine):
     assert "--state.dir" in paused.stderr
 
 
+def test_check_does_not_pass_a_card_whose_stored_faults_it_cannot_read(machine):
+    add_faulty_cards(machine, [{}])
+    machine.devices()
+    with contextlib.closing(sqlite3.connect(machine.state / "state.sqlite3")) as database:
+        database.execute("PRAGMA user_version = 99")
+    ended = machine.run("check", "--brief")
+    assert (ended.returncode, ended.stdout) == (3, "state unreadable\n")
+
+
+def test_sensors_that_crash_fail_no_card(machine, card):
+    card.fail("crash", "Temperature")
+    assert [machine.check()[0] for _ in range(2)] == [3, 3]
+
+
 def test_burn_reports_power_heat_and_throttling(machine, card):
     card.set(power=690, temperature=80, throttles={"power_cap"})
     ended = machine.run("check", "--level=burn", "--duration=2500ms")
@@ -119,9 +135,9 @@ def test_burn_stops_when_it_must(machine, card, flags, change, words, status):
 
 
 def test_bad_word_that_the_sweep_has_found_outlasts_an_interruption(machine):
-    driver = add_faulty_cards(machine, [{"flip": Flip("sweep", launch=70), "latency": 0.0005}])
+    driver = add_faulty_cards(machine, [{"flip": Flip("sweep", launch=8), "latency": 0.02}])
     process = machine.start("check", "--level=deep", "--benchmark.when-busy=share")
-    wait_for(lambda: sum(call.detail.startswith("sweep") for call in driver.calls()) > 400)
+    wait_for(lambda: sum(call.detail.startswith("sweep") for call in driver.calls()) > 30)
     process.send_signal(signal.SIGINT)
     assert "passed" not in process.communicate()[0]
     assert machine.check("--stored")[1][FIRST]["reasons"] == ["wrong_result"]

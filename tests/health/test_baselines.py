@@ -59,6 +59,9 @@ def test_recovery_clears_it_but_hovering_at_the_threshold_does_not_flap():
     assert not learnt([96] * 3, slow).slow
 
 
-def test_card_that_was_mended_gets_a_higher_baseline():
-    assert learnt([50] * 40 + [100] * 40).level == 50
-    assert learnt([50] * 40 + [100] * 60).level == 100
+def test_fast_spell_does_not_make_the_usual_speed_slow():
+    assert not any(each.slow for each in after([100] * 100 + [107] * 100 + [100] * 100))
+
+
+def test_card_that_is_slow_now_and_then_does_not_pass_for_noisy():
+    assert learnt([100] * 40 + [60, 100] * 100 + [93] * 3).slow

@@ -6,6 +6,7 @@ from clexporter.health import orders
 from clexporter.health.presence import MAX_RETIRED_CARDS
 from clexporter.model.device import AMD, INTEL, NVIDIA, DeviceType, Features
 from clexporter.model.driver import DriverStatus
+from clexporter.model.reading import Xid
 from tests.health.values import A, B, C, device, on_bus, reading
 
 CPU = device(None, types=frozenset({DeviceType.CPU}), vendor_id=None)
@@ -90,6 +91,33 @@ def test_repartitioned_card_is_neither_missing_nor_smaller_and_keeps_its_fault(h
     assert healthy.states == {A: "failed wrong_result"}
 
 
+def test_lost_tile_is_lost_capacity(story):
+    story.lists(*(device(A, uuid, vendor_id=INTEL) for uuid in "xy"))
+    story.lists(device(A, "x", vendor_id=INTEL))
+    assert story.verdict().faults == {"capacity_lost": "It has only 1 of its 2 partitions left."}
+
+
+def test_failures_end_with_the_drivers_outage(healthy):
+    healthy.probes("crash", times=2)
+    healthy.lists(status=DriverStatus.CRASH)
+    healthy.lists(device(A))
+    assert healthy.states == {A: "unknown"}
+
+
+def test_memory_error_of_an_unlisted_card_stays_once_it_is_listed(story):
+    story.lists(bus=[on_bus(A)])
+    story.senses(reading(uncorrected_errors=1))
+    story.lists(device(A), bus=[on_bus(A)])
+    assert story.states == {A: "failed memory_errors"}
+
+
+def test_replacement_is_not_blamed_for_the_old_cards_xid(story):
+    for uuid, state in (("old", "failed memory_errors"), ("new", "unknown")):
+        story.lists(device(A, uuid))
+        story.senses(reading(xids=(Xid(48, 7, 0),)))
+        assert story.states == {A: state}
+
+
 def test_partitions_with_function_numbers_of_their_own_may_come_and_go(story):
     story.lists(device(A), bus=[on_bus(A)])
     parts = device(A, compute_units=50), device("0000:0a:00.1", compute_units=50)
@@ -99,7 +127,7 @@ def test_partitions_with_function_numbers_of_their_own_may_come_and_go(story):
     assert story.states == {A: "unknown"}
 
 
-@pytest.mark.parametrize("status", set(DriverStatus) - {DriverStatus.OK})
+@pytest.mark.parametrize("status", sorted(set(DriverStatus) - {DriverStatus.OK}))
 def test_dead_driver_is_one_cause(story, status):
     story.lists(device(A), device(B))
     story.lists(status=status)

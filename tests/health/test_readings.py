@@ -70,6 +70,20 @@ def test_uncorrectable_error_stays_until_cleared_and_then_stays_cleared(healthy,
     assert healthy.states == {A: "failed memory_errors"}
 
 
+def test_same_count_after_a_reboot_is_a_new_error(healthy):
+    healthy.senses(reading(uncorrected_errors=1))
+    order(healthy, orders.clear)
+    healthy.reboot()
+    healthy.senses(reading(uncorrected_errors=1))
+    assert healthy.states == {A: "failed memory_errors"}
+
+
+def test_process_without_sensors_clears_no_fault(healthy):
+    healthy.senses(reading(link=Link(8, 16)))
+    healthy.senses()
+    assert healthy.states == {A: "degraded pcie_link"}
+
+
 def test_corrected_errors_and_an_applications_xids_are_counted_but_no_fault(healthy):
     for _ in range(2):
         healthy.senses(

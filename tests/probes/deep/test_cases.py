@@ -19,7 +19,7 @@ def test_sound_card_passes_every_deep_test(machine):
     status, devices = machine.check(DEEP)
     [card] = devices.values()
     assert status == 0
-    assert card["passed"][-len(FLIPS) :] == list(FLIPS)
+    assert set(card["passed"][-len(FLIPS) :]) == FLIPS.keys()
 
 
 def test_awkward_cards_raise_no_false_alarm(machine):

@@ -63,7 +63,7 @@ def test_sensor_is_believed_as_far_as_the_driver_bears_it_out(machine):
     status, devices = machine.check("--level=deep")
     honest, boastful, partition = devices.values()
 
-    assert (status, honest["sweep"]["free_bytes"], honest["left_out"]) == (0, 6 * MIB, [])
+    assert (status, honest["sweep"]["free_bytes"], honest["outcome"]) == (3, 6 * MIB, "ok")
     assert 0.95 * 6 * MIB < honest["sweep"]["swept_bytes"] < 6 * MIB
-    assert boastful["left_out"] == ["2 MiB of the memory sweep: the driver would not give it"]
+    assert "only 4 MiB of the 6 MiB that are free" in boastful["detail"]
     assert 0.95 * 4 * MIB < partition["sweep"]["swept_bytes"] < 4 * MIB
