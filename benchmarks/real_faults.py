@@ -30,6 +30,7 @@ def probe_with_one_word_corrupted(kernel_name):
 
     from clexporter.opencl.listing import list_driver
     from clexporter.probes import suite
+    from clexporter.probes.pattern import BLOCK_BYTES
     from clexporter.probes.session import Session
     from clexporter.probes.tenancy import Tenancy
 
@@ -43,8 +44,9 @@ def probe_with_one_word_corrupted(kernel_name):
         if first_buffers and first_buffers.count(first_buffers[0]) > skipped:
             Session.launch = launch
             word = np.zeros(1, np.uint32)
-            session.download(word, arguments[0], 5000)
-            session.upload(word ^ 1, arguments[0], 5000)
+            output = int(arguments[3]) * BLOCK_BYTES if kernel_name == "memory_copy" else 0
+            session.download(word, arguments[0], output + 5000)
+            session.upload(word ^ 1, arguments[0], output + 5000)
         return sample
 
     Session.launch = launch_and_corrupt
@@ -69,8 +71,7 @@ def raise_baselines(host, factor):
     return host.with_card(replace(card, history=replace(card.history, baselines=baselines)))
 
 
-def main():
-    targets = Targets()
+def corruption(targets):
     for name in CORRUPTED_KERNELS:
         with multiprocessing.get_context("spawn").Pool(1) as pool:
             result = pool.apply(probe_with_one_word_corrupted, [name])
@@ -78,6 +79,8 @@ def main():
         targets.report(f"one word corrupted after {name}", result.outcome, "wrong_result", caught)
         print(f"  {result.detail}")
 
+
+def slowdown(targets):
     with RealHost() as host:
         for _ in range(LEARNING_PROBES):
             host.check()
@@ -88,6 +91,8 @@ def main():
         targets.report("against a baseline 7% higher", figure, "slow in 3 probes", caught)
         print(f"  {probes[-1]['summary']}")
 
+
+def deep_runs(targets):
     with RealHost() as host:
         runs, seconds = [], []
         for _ in range(DEEP_RUNS):
@@ -99,6 +104,13 @@ def main():
     targets.report("a deep run, worst", f"{max(seconds):.1f} s", "20 s", max(seconds) < 20)
     swept = min(run["sweep"]["swept_bytes"] / run["sweep"]["free_bytes"] for run in runs)
     targets.report("free memory swept, least", f"{swept:.1%}", "95%", swept >= 0.95)
+
+
+def main():
+    targets = Targets()
+    corruption(targets)
+    slowdown(targets)
+    deep_runs(targets)
     return targets.status
 
 

@@ -90,5 +90,5 @@ class Chains:
             group_bytes = self._group_size * self._width * state.itemsize
             by_group = wrong.reshape(-1, self._items // self._group_size, group_bytes)
             where = self._traced.culprits(np.flatnonzero(by_group.any(axis=(0, 2))))
-            raise WrongResult(f"{where}, {error}") from None
+            raise WrongResult(f"{where}: {error}") from None
         self._traced.report()
