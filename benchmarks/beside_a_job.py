@@ -4,6 +4,7 @@
 """
 
 import itertools
+import math
 import multiprocessing
 import random
 import signal
@@ -26,6 +27,8 @@ def job(seconds, steps=None):
 
     # In fp32, which stays below the power limit, so that its speed does not drift with the heat.
     matrix = torch.ones(4096, 4096, device="cuda")
+    if steps:
+        steps.send("on the card")
     times, end = [], time.monotonic() + seconds
     while time.monotonic() < end:
         (matrix @ matrix).sum().item()
@@ -38,6 +41,13 @@ def total(metrics, name, **labels):
     return sum(sample.value for sample in metrics.all(name, **labels))
 
 
+def overlaps(seen):
+    """The length of each time that the card had a context beside the job's."""
+    runs = itertools.groupby(seen, lambda sample: sample[1] > 1)
+    starts = [(next(run)[0], shared) for shared, run in runs] + [(seen[-1][0], False)]
+    return [end - start for (start, shared), (end, _) in itertools.pairwise(starts) if shared]
+
+
 def start_and_stop(targets):
     with RealHost() as host:
         daemon = host.serve("--benchmark.interval=100ms", "--sensors.interval=1s")
@@ -47,34 +57,31 @@ def start_and_stop(targets):
 
         while probes() < IDLE_PROBES:
             time.sleep(1)
-        tenants = set()
+        tenants = 0
         with watching_the_card() as seen:
             while probes() < ALL_PROBES:
                 process = jobs.Process(target=job, args=[1])
                 process.start()
-                tenants.add(process.pid)
+                tenants += 1
                 process.join()
                 time.sleep(random.uniform(4, 7))
         failed = sum(map(probes, ["wrong_result", "timeout", "crash", "error"]))
         faults = failed + daemon.log.count("device has a fault")
-        figure = f"{faults:.0f} in {probes():.0f}, beside {len(tenants)} jobs"
+        figure = f"{faults:.0f} in {probes():.0f}, beside {tenants} jobs"
         targets.report("false faults", figure, "0", not faults)
 
-    overlaps = []
-    for both, run in itertools.groupby(seen, lambda s: bool(s[1] & tenants and s[1] - tenants)):
-        times = [moment for moment, _, _ in run]
-        if both:
-            overlaps.append(next((m for m, _, _ in seen if m > times[-1]), times[-1]) - times[0])
-    figure = f"{max(overlaps):.2f} s, worst of {len(overlaps)}"
-    targets.report("a job arrives, to our memory being freed", figure, "0.5 s", max(overlaps) < 0.5)
+    spans = overlaps(seen)
+    worst = max(spans, default=math.nan)
+    figure = f"{worst:.2f} s, worst of {len(spans)}"
+    targets.report("a job arrives, to our memory being freed", figure, "0.5 s", worst < 0.5)
 
 
 def steadily_busy(targets):
     """The daemon is 15 times as eager as by default, and is frozen in every other window."""
     receiver, sender = jobs.Pipe(duplex=False)
-    process = jobs.Process(target=job, args=[2 * WINDOWS * WINDOW_SECONDS + 8, sender])
+    process = jobs.Process(target=job, args=[2 * WINDOWS * WINDOW_SECONDS + 6, sender])
     process.start()
-    time.sleep(4)
+    receiver.recv()
     edges = []
     with RealHost() as host, watching_the_card() as seen:
         eager = "--benchmark.interval=20s", "--sensors.interval=1s", "--inventory.interval=4s"
@@ -87,9 +94,10 @@ def steadily_busy(targets):
     steps = receiver.recv()
     process.join()
 
-    contexts = set().union(*(pids for _, pids, _ in seen)) - {process.pid}
-    figure = f"{len(contexts)}, in {skipped:.0f} skipped turns"
-    targets.report("contexts opened on a busy card", figure, "0", not contexts and skipped)
+    assert all(contexts for _, contexts, _ in seen), "the job was not on the card all the while"
+    opened = len(overlaps(seen))
+    figure = f"{opened}, in {skipped:.0f} skipped turns"
+    targets.report("contexts opened on a busy card", figure, "0", not opened and skipped)
     rates = []
     for start, end in itertools.pairwise(edges):
         inside = [moment for moment in steps if start <= moment < end]
@@ -100,9 +108,10 @@ def steadily_busy(targets):
 
 
 def main():
+    parts = {part.__name__: part for part in (steadily_busy, start_and_stop)}
     targets = Targets()
-    steadily_busy(targets)
-    start_and_stop(targets)
+    for part in sys.argv[1:] or parts:
+        parts[part](targets)
     return targets.status
 
 

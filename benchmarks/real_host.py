@@ -32,7 +32,10 @@ class RealHost(contextlib.ExitStack):
 
 @contextlib.contextmanager
 def watching_the_card():
-    """Gives a growing list of (time, process IDs, bytes in use) for the first NVIDIA card."""
+    """Gives a growing list of (time, contexts, bytes in use) for the first NVIDIA card.
+
+    Contexts are only counted, since in a container their process IDs may be all alike.
+    """
     import pynvml
 
     pynvml.nvmlInit()
@@ -40,9 +43,9 @@ def watching_the_card():
 
     def watch():
         while not done.wait(0.005):
-            pids = {each.pid for each in pynvml.nvmlDeviceGetComputeRunningProcesses(card)}
+            contexts = len(pynvml.nvmlDeviceGetComputeRunningProcesses(card))
             memory = pynvml.nvmlDeviceGetMemoryInfo(card, pynvml.nvmlMemory_v2)
-            seen.append((time.monotonic(), pids, memory.used))
+            seen.append((time.monotonic(), contexts, memory.used))
 
     thread = threading.Thread(target=watch)
     thread.start()
