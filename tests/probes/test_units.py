@@ -20,7 +20,7 @@ def test_every_unit_is_covered_and_none_is_slow(machine):
 def test_wrong_unit_is_named(machine):
     card = check(machine, nvidia_gpu(**SIZE), wrong_unit=3)
     assert card["outcome"] == "wrong_result"
-    assert "on compute unit 3," in card["detail"]
+    assert "on compute unit 3:" in card["detail"]
 
 
 def test_slow_unit_is_named(machine):

@@ -67,7 +67,7 @@ def test_card_tells_its_faults_figures_sensors_and_checks(tab):
     for expected in (
         "Its link has 8 of 16 lanes.",
         "fp32 is 20% slow.",
-        "Cleared by a reading at full width, or clexporter rebaseline 0000:b0:00.0.",
+        "Cleared by a reading at full width, clexporter rebaseline 0000:b0:00.0 or clexporter",
         "Last error Timeout, 2 h ago. It printed Acme A1.",
         "132 compute units covered, 1 slow. 78.0 GiB swept, 0 bad words.",
         "5 min of fp32, sagged 3.1%.",
