@@ -13,7 +13,6 @@ POCL := $(if $(filter x86_64,$(shell uname -m)),pocl)
 run: .venv/run.stamp
 	@exec $(BIN)/clexporter $(ARGS)
 
-test: export OPENCL_INCLUDE_DIR := $(CURDIR)/.tools/include
 test: .venv/dev.stamp $(addprefix .tools/,tests.stamp wheels.stamp bin/chromium bin/helm bin/systemd-analyze)
 	$(BIN)/pytest $(ARGS)
 

@@ -5,7 +5,6 @@
 Prints the table of docs/detection.md. Exits with 1 if a fault is missed or the sound card fails.
 """
 
-import os
 import shutil
 import sys
 import tempfile
@@ -16,7 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from clexporter.health.baselines import CONFIRMING_PROBES, LEAST_SAMPLES
-from tests.machine import TOOLS, Machine
+from tests.machine import Machine
 from tests.probes.deep.flips import FLIPS
 from tests.simulator import Alias, Driver, Flip, StuckBit, TransferFlip, build, nvidia_gpu
 from tests.simulator.devices import MIB
@@ -119,7 +118,6 @@ def tabulate(machine: Machine) -> bool:
 
 
 def main() -> int:
-    os.environ.setdefault("OPENCL_INCLUDE_DIR", str(TOOLS / "include"))
     with tempfile.TemporaryDirectory() as name:
         directory = Path(name)
         with Machine(build(directory), directory / "kernels", directory) as machine:

@@ -7,7 +7,6 @@ kept alive. node_exporter runs its default collectors. Exits 1 if a target is mi
 """
 
 import contextlib
-import os
 import re
 import statistics
 import subprocess
@@ -123,7 +122,6 @@ def weigh(machine, site):
 
 
 def main():
-    os.environ.setdefault("OPENCL_INCLUDE_DIR", str(TOOLS / "include"))
     with tempfile.TemporaryDirectory() as name:
         directory = Path(name)
         with (

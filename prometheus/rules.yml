@@ -16,22 +16,13 @@ groups:
             clexporter_build_info or last_over_time(instance:up:clexporter[1h])
           )
 
-      - record: device:opencl_device_info:unique
-        expr: |
-          label_replace(
-            max without (name, vendor, driver, opencl_version, uuid) (
-              topk by (cluster, instance, device) (1, opencl_device_info)
-            ),
-            "card", "$1", "device", "([^/]+).*"
-          )
+      - record: instance:clexporter_paused:yes
+        expr: clexporter_paused == 1
 
       - record: card:opencl_device_fault:active
         expr: |
-          max without (device) (
-            (opencl_device_fault == 1 unless on (cluster, instance) clexporter_paused == 1)
-            * on (cluster, instance, device) group_left (card, model, driver_version)
-              device:opencl_device_info:unique
-          )
+          max without (device, state) (opencl_device_verdict_info{reason!=""})
+          unless on (cluster, instance) instance:clexporter_paused:yes
 
       # Only a card's worst fault alerts, since the others mostly follow from it. 1 is the worst.
       - record: card:opencl_device_fault:worst
@@ -106,7 +97,7 @@ groups:
               )
               or 0 * opencl_devices_expected
             )
-          unless on (cluster, instance) (opencl_driver_fault == 1 or clexporter_paused == 1)
+          unless on (cluster, instance) (opencl_driver_fault == 1 or instance:clexporter_paused:yes)
         for: 30s
         keep_firing_for: 1m
         labels:
@@ -119,7 +110,7 @@ groups:
           runbook: docs/alerts.md#clexportertoofewcards
 
       - alert: ClexporterDriverDown
-        expr: opencl_driver_fault == 1 unless on (cluster, instance) clexporter_paused == 1
+        expr: opencl_driver_fault == 1 unless on (cluster, instance) instance:clexporter_paused:yes
         for: 30s
         keep_firing_for: 1m
         labels:
@@ -198,15 +189,10 @@ groups:
       # The exporter calls a card unknown once its figures are stale, by its own clock and interval.
       - alert: ClexporterIdleButNotProbed
         expr: |
-          max without (device, state) (
-            (
-              opencl_device_state{state="unknown"} == 1
-              and on (cluster, instance, device) opencl_device_busy == 0
-              unless on (cluster, instance, device) opencl_device_probeable == 0
-              unless on (cluster, instance) clexporter_paused == 1
-            )
-            * on (cluster, instance, device) group_left (card, model) device:opencl_device_info:unique
+          max without (device, driver_version, state, unprobed) (
+            opencl_device_verdict_info{unprobed="idle"}
           )
+          unless on (cluster, instance) instance:clexporter_paused:yes
           unless on (cluster, instance, card) card:opencl_device_fault:worst
         for: 30m
         labels:
@@ -243,7 +229,7 @@ groups:
           runbook: docs/alerts.md#clexporternotscraped
 
       - alert: ClexporterStateNotStored
-        expr: clexporter_state_persistent == 0 unless on (cluster, instance) clexporter_paused == 1
+        expr: clexporter_state_persistent == 0 unless on (cluster, instance) instance:clexporter_paused:yes
         for: 15m
         labels:
           severity: warning
@@ -257,7 +243,7 @@ groups:
       - alert: ClexporterSensorsDown
         expr: |
           clexporter_sensors_up == 0
-          unless on (cluster, instance) (opencl_driver_fault == 1 or clexporter_paused == 1)
+          unless on (cluster, instance) (opencl_driver_fault == 1 or instance:clexporter_paused:yes)
           unless on (cluster, instance) card:opencl_device_fault:worst{reason=~"absent|timeout"}
         for: 15m
         labels:
@@ -275,102 +261,62 @@ groups:
     interval: 1m
     rules:
       - record: model:opencl_device_info:count
-        expr: count by (cluster, model, driver_version) (device:opencl_device_info:unique)
-
-      # The exporter's kernels may change with its version.
-      - record: instance:clexporter_build_info:unpaused
         expr: |
-          topk by (cluster, instance) (1, clexporter_build_info)
-          unless on (cluster, instance) clexporter_paused == 1
-
-      # Peers agree in all that sets a sound card's speed. A power limit of 0 stands for none known.
-      - record: device:opencl_benchmark_comparable:peers
-        labels: {partitions: "1"}
-        expr: |
-          (
-            device:opencl_device_info:unique{device_type!="cpu", device!~".+/.+"}
-            and on (cluster, instance, device) opencl_benchmark_comparable == 1
+          count by (cluster, model, driver_version) (
+            topk by (cluster, instance, device) (1, opencl_device_verdict_info)
           )
-          * on (cluster, instance) group_left (version) instance:clexporter_build_info:unpaused
-          * on (cluster, instance, device) group_left (power_limit)
-            count_values by (cluster, instance, device) ("power_limit",
-              max by (cluster, instance, device) (
-                round(opencl_device_power_limit_watts) or 0 * opencl_benchmark_comparable
-              )
-            )
 
-      # The same for partitions, of which only the first has the card's sensors.
-      - record: device:opencl_benchmark_comparable:peers
-        expr: |
-          (
-            device:opencl_device_info:unique{device=~".+/.+"}
-            and on (cluster, instance, device) opencl_benchmark_comparable{device=~".+/.+"} == 1
-          )
-          * on (cluster, instance) group_left (version) instance:clexporter_build_info:unpaused
-          * on (cluster, instance, card) group_left (power_limit)
-            count_values by (cluster, instance, card) ("power_limit",
-              max by (cluster, instance, card) (
-                label_replace(
-                  round(opencl_device_power_limit_watts{device=~".+/0"}), "card", "$1", "device", "(.+)/0"
-                )
-                or 0 * device:opencl_device_info:unique{device=~".+/.+"}
-              )
-            )
-          * on (cluster, instance, card) group_left (partitions)
-            count_values by (cluster, instance, card) ("partitions",
-              count by (cluster, instance, card) (device:opencl_device_info:unique{device=~".+/.+"})
-            )
-
-      - record: peers:opencl_benchmark_comparable:count
+      # Peers agree in all that sets a sound card's speed. Our kernels may change with `version`.
+      - record: peers:opencl_benchmark_peer_info:count
         expr: |
           count by (model, driver_version, version, power_limit, partitions) (
-            device:opencl_benchmark_comparable:peers
+            topk by (cluster, instance, device) (1, opencl_benchmark_peer_info)
           )
 
-      - record: device_test:opencl_benchmark:comparable
-        expr: |
-          (
-            opencl_benchmark_operations_per_second{test="fp32"}
-            or opencl_benchmark_bytes_per_second{test="memory_read"}
-          )
-          * on (cluster, instance, device)
-            group_left (card, model, driver_version, version, power_limit, partitions)
-            device:opencl_benchmark_comparable:peers
-
+      # This join is made twice, which costs less than recording it for every card.
       - record: peers_test:opencl_benchmark:median
         expr: |
-          quantile by (model, driver_version, version, power_limit, partitions, test) (
-            0.5, device_test:opencl_benchmark:comparable
+          quantile by (model, driver_version, version, power_limit, partitions, test) (0.5,
+            {
+              __name__=~"opencl_benchmark_operations_per_second|opencl_benchmark_bytes_per_second",
+              test=~"fp32|memory_read"
+            }
+            * on (cluster, instance, device)
+              group_left (model, driver_version, version, power_limit, partitions)
+              topk by (cluster, instance, device) (1, opencl_benchmark_peer_info)
           )
-          and ignoring (test) peers:opencl_benchmark_comparable:count >= 5
+          and ignoring (test) peers:opencl_benchmark_peer_info:count >= 5
 
       - record: device_test:opencl_benchmark_peer_ratio:low
         expr: |
-          device_test:opencl_benchmark:comparable
+          {
+            __name__=~"opencl_benchmark_operations_per_second|opencl_benchmark_bytes_per_second",
+            test=~"fp32|memory_read"
+          }
+          * on (cluster, instance, device)
+            group_left (card, model, driver_version, version, power_limit, partitions, baseline)
+            topk by (cluster, instance, device) (1, opencl_benchmark_peer_info)
           / on (model, driver_version, version, power_limit, partitions, test) group_left ()
             peers_test:opencl_benchmark:median
           < 0.9
 
-      - record: device_test:opencl_benchmark_baseline_ratio:low
-        expr: opencl_benchmark_baseline_ratio{test=~"fp32|memory_read"} < 0.95
-
+      # A figure that misses the card's own baseline may be a freak reading.
       - record: device_test:opencl_benchmark_limit_ratio:doubtful
         expr: |
           (opencl_benchmark_limit_ratio{test=~"fp32|memory_read"} < 0.7)
           * on (cluster, instance, device)
             group_left (card, model, driver_version, version, power_limit, partitions)
-            device:opencl_benchmark_comparable:peers
+            topk by (cluster, instance, device) (1, opencl_benchmark_peer_info{baseline!="missed"})
 
       # Under 300 W, a card may be unable to hold the clock from which its peak is computed.
       - record: device_test:opencl_benchmark_limit_ratio:low
         expr: |
           (
             device_test:opencl_benchmark_limit_ratio:doubtful{test="memory_read"} < 0.6
-            or device_test:opencl_benchmark_limit_ratio:doubtful{test="fp32", power_limit!~"[12]?.?."}
+            or device_test:opencl_benchmark_limit_ratio:doubtful{test="fp32", power_limit=~"([3-9]..|....) W"}
             or device_test:opencl_benchmark_limit_ratio:doubtful < 0.3
           )
           unless on (cluster, instance, card) card:opencl_device_fault:worst
-          unless on (cluster, instance, device) device_test:opencl_benchmark_baseline_ratio:low
 
       - record: card:opencl_device_fault:slow
         expr: |
@@ -382,8 +328,7 @@ groups:
         expr: |
           count by (model, driver_version) (
             card:opencl_device_fault:slow
-            or on (cluster, instance, card) device:opencl_benchmark_comparable:peers
-              and on (cluster, instance, device) device_test:opencl_benchmark_baseline_ratio:low
+            or on (cluster, instance, card) opencl_benchmark_peer_info{baseline="missed"}
           )
 
       # Three cards are confirmed slow, and half as many read low as have recent figures. In a busy
@@ -392,7 +337,7 @@ groups:
         expr: |
           count by (model, driver_version) (card:opencl_device_fault:slow) >= 3
           unless model:opencl_benchmark_baseline_ratio:low
-            < sum by (model, driver_version) (peers:opencl_benchmark_comparable:count) / 2
+            < sum by (model, driver_version) (peers:opencl_benchmark_peer_info:count) / 2
           unless model:opencl_benchmark_baseline_ratio:low
             < clamp_max(sum by (model, driver_version) (model:opencl_device_info:count) / 2, 20)
 
@@ -434,15 +379,11 @@ groups:
           affected: *affected
           runbook: docs/alerts.md#clexportercardslow
 
-      # A figure that agrees with the card's own baseline is no freak reading.
+      # Only a figure that meets the card's own baseline is known to be no freak reading.
       - alert: ClexporterSlowerThanPeers
         expr: |
-          max without (device, test, driver_version, version, power_limit, partitions) (
-            1 - (
-              device_test:opencl_benchmark_peer_ratio:low
-              and on (cluster, instance, device) opencl_benchmark_baseline_ratio{test="fp32"}
-              unless on (cluster, instance, device, test) device_test:opencl_benchmark_baseline_ratio:low
-            )
+          max without (device, test, driver_version, version, power_limit, partitions, baseline) (
+            1 - device_test:opencl_benchmark_peer_ratio:low{baseline="met"}
           )
           unless on (cluster, instance, card) card:opencl_device_fault:worst
         for: 30m

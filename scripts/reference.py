@@ -7,7 +7,7 @@ import re
 from pathlib import Path
 
 from clexporter.cli.flags import COMMANDS, FLAGS
-from clexporter.metrics import benchmark, health, inventory, sensors
+from clexporter.metrics import benchmark, fleet, health, inventory, sensors
 from clexporter.metrics.table import CardMetric
 from clexporter.model.verdict import RULES
 
@@ -37,7 +37,10 @@ def flag_row(flag):
 
 
 TABLES = {
-    **{module.__name__: metrics(module) for module in (inventory, benchmark, health, sensors)},
+    **{
+        module.__name__: metrics(module)
+        for module in (inventory, benchmark, health, sensors, fleet)
+    },
     "commands": table(
         ("Command", "Does"), *((code(name), does) for name, does in COMMANDS.items())
     ),

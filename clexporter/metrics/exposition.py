@@ -8,10 +8,16 @@ from prometheus_client.core import Metric
 from prometheus_client.openmetrics import exposition as openmetrics
 from prometheus_client.registry import Collector
 
-from clexporter.metrics import benchmark, health, inventory, sensors
+from clexporter.metrics import benchmark, fleet, health, inventory, sensors
 from clexporter.model.host import Host
 
-METRICS = (*inventory.METRICS, *benchmark.METRICS, *health.METRICS, *sensors.METRICS)
+METRICS = (
+    *inventory.METRICS,
+    *benchmark.METRICS,
+    *health.METRICS,
+    *sensors.METRICS,
+    *fleet.METRICS,
+)
 
 
 @dataclass(frozen=True)

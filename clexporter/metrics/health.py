@@ -61,11 +61,6 @@ METRICS = (
         lambda card: card.verdict.probeable,
     ),
     CardMetric(
-        "opencl_benchmark_comparable",
-        "1 if the figures can be compared with other cards': recent, uncontended and unrestricted.",
-        lambda card: card.verdict.comparable,
-    ),
-    CardMetric(
         "opencl_benchmark_baseline_ratio",
         "The figure over the card's own baseline.",
         lambda card: (((test,), ratio) for test, ratio in card.verdict.baseline_ratios.items()),

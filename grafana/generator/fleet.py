@@ -11,7 +11,6 @@ from grafana.generator.scales import Scale
 _HOSTS = 'cluster=~"$cluster"'
 _CARDS = f'{_HOSTS}, model=~"$model"'
 _DEVICE = "on (cluster, instance, device)"
-_INFO = f"device:opencl_device_info:unique{{{_CARDS}}}"
 _FAULTS = f"card:opencl_device_fault:worst{{{_CARDS}}}"
 _CARD_COLUMNS = ("cluster", "instance", "card", "model")
 _CARD_LINK = (
@@ -43,13 +42,17 @@ def dashboard() -> Dashboard:
     )
 
 
+def _verdicts(matcher: str) -> str:
+    return joins.unique(f"opencl_device_verdict_info{{{_CARDS}, {matcher}}}")
+
+
 def _states() -> list[Panel]:
     counts = [
         number(
             state.capitalize(),
             f"Cards that {_MEANINGS[state]}. Each partition of a card counts.",
-            f"""sum(max by (cluster, instance, device) (
-                opencl_device_state{{{_HOSTS}, state="{state}"}}) and {_DEVICE} {_INFO})""",
+            f"""count({_verdicts(f'state="{state}"')})
+                or 0 * sum(model:opencl_device_info:count{{{_CARDS}}})""",
             Scale("none", steps={1: scales.STATE_COLORS[state]}),
         )
         for state in State
@@ -107,13 +110,15 @@ def _attention() -> list[Panel]:
 
 
 def _peers() -> list[Panel]:
+    of_peers = joins.peer_ratio(_HOSTS, 'model=~"$model"')
+
     def medians(title: str, test: str, scale: Scale) -> Panel:
         return plot(
             title,
             "The median of each group of five or more peers, across all clusters. A step at a new"
-            " driver is that driver's doing. 0 W stands for an unknown power limit.",
+            " driver is that driver's doing.",
             {
-                "{{model}}, {{driver_version}}, {{power_limit}} W": (
+                "{{model}}, {{driver_version}}, {{power_limit}}": (
                     joins.medians(f'model=~"$model", test="{test}"')
                 )
             },
@@ -125,7 +130,7 @@ def _peers() -> list[Panel]:
         rows(
             "Slowest card of each model",
             "Its figure over its peers' median. Below 90% for half an hour is a warning.",
-            f"sort(bottomk by (model, test) (1, {joins.peer_ratio(_CARDS)}))",
+            f"sort(bottomk by (model, test) (1, {of_peers}))",
             ("model", "test", "instance", "card"),
             ("of peers", scales.OF_PEERS),
             link=_CARD_LINK,
@@ -133,7 +138,7 @@ def _peers() -> list[Panel]:
         rows(
             "Furthest behind their peers",
             "The 20 lowest figures. Peers share a model, a driver and a power limit.",
-            f"sort(bottomk(20, {joins.peer_ratio(_CARDS)}))",
+            f"sort(bottomk(20, {of_peers}))",
             (*_CARD_COLUMNS, "test"),
             ("of peers", scales.OF_PEERS),
             link=_CARD_LINK,
@@ -144,6 +149,7 @@ def _peers() -> list[Panel]:
 
 
 def _coverage() -> list[Panel]:
+    unprobed = _verdicts('unprobed!=""')
     return [
         rows(
             "Driver versions",
@@ -156,12 +162,10 @@ def _coverage() -> list[Panel]:
             "Unprobed cards",
             "The 100 cards in the state unknown that have waited longest. Busy cards are skipped"
             " until their job ends. Those never probed on purpose, as in MIG mode, are left out.",
-            f"""sort(bottomk(100, 1000 * (
-                (
-                    opencl_benchmark_last_success_timestamp_seconds{{{_HOSTS}}}
-                    or 0 * (opencl_device_probeable{{{_HOSTS}}} == 1)
-                ) and {_DEVICE} opencl_device_state{{{_HOSTS}, state="unknown"}} == 1
-            ) * {_DEVICE} group_left (card, model) {_INFO}))""",
+            f"""sort(bottomk(100,
+                1000 * opencl_benchmark_last_success_timestamp_seconds{{{_HOSTS}}}
+                    * {_DEVICE} group_left (card, model) {unprobed}
+                or {_DEVICE} 0 * {unprobed}))""",
             _CARD_COLUMNS,
             ("last good probe", Scale("dateTimeFromNow", words={0: "never"})),
             link=_CARD_LINK,

@@ -1,7 +1,15 @@
 """Joins that both dashboards make."""
 
+from clexporter.metrics.fleet import COMPARED_TESTS
+
 WORKLOAD_COLUMNS = ("namespace", "pod", "pod_uid", "slurm_job")
-_PEERS = "model, driver_version, version, power_limit, partitions, test"
+_FIGURES = "opencl_benchmark_operations_per_second|opencl_benchmark_bytes_per_second"
+_PEERS = "model, driver_version, version, power_limit, partitions"
+
+
+def unique(series: str) -> str:
+    """An old and a new series of one device overlap for a while after a pod's restart."""
+    return f"topk by (cluster, instance, device) (1, {series})"
 
 
 def with_pod_names(workloads: str) -> str:
@@ -15,10 +23,15 @@ def with_pod_names(workloads: str) -> str:
 
 def medians(matchers: str = "") -> str:
     """A store that several Prometheus servers write to has a median from each."""
-    return f"avg by ({_PEERS}) (peers_test:opencl_benchmark:median{{{matchers}}})"
+    return f"avg by ({_PEERS}, test) (peers_test:opencl_benchmark:median{{{matchers}}})"
 
 
-def peer_ratio(matchers: str) -> str:
-    """The figures of the devices that match, over the medians of their peers."""
-    return f"""device_test:opencl_benchmark:comparable{{{matchers}}}
-        / on ({_PEERS}) group_left () {medians()}"""
+def peer_ratio(devices: str, *descriptions: str) -> str:
+    """The figures of the devices that match, over the medians of their peers.
+
+    `descriptions` match labels that only opencl_benchmark_peer_info has.
+    """
+    peers = unique(f"opencl_benchmark_peer_info{{{', '.join([devices, *descriptions])}}}")
+    return f"""{{__name__=~"{_FIGURES}", test=~"{"|".join(COMPARED_TESTS)}", {devices}}}
+        * on (cluster, instance, device) group_left (card, {_PEERS}) {peers}
+        / on ({_PEERS}, test) group_left () {medians()}"""

@@ -11,8 +11,7 @@ tests:
   - name: a lost card pages in under 3 minutes, with every delay at its worst
     interval: 1s
     input_series:
-      - {series: 'opencl_device_info{instance="h", device="0000:c1:00.0", model="X"}', values: _ 1}
-      - {series: 'opencl_device_fault{instance="h", device="0000:c1:00.0", reason="absent"}', values: _ 0 _x29 0 _x29 0 _x29 0 _x29 1 _x29 1}
+      - {series: 'opencl_device_verdict_info{instance="h", device="0000:c1:00.0", card="0000:c1:00.0", model="X", reason="absent"}', values: _x121 1 _x29 1}
     promql_expr_test:
       - expr: &ever >-
           count by (alertname, instance, card) (
@@ -31,18 +30,14 @@ tests:
   - name: a sound card does not alert
     interval: 1m
     input_series:
-      - &a {series: 'opencl_device_info{instance="h", device="a", model="X"}', values: 1x60}
-      - {series: 'opencl_device_fault{instance="h", device="a", reason="absent"}', values: 0x60}
-      - {series: 'opencl_device_fault{instance="h", device="a", reason="wrong_result"}', values: 0x60}
-      - {series: 'opencl_device_fault{instance="h", device="a", reason="slow"}', values: 0x60}
+      - {series: 'opencl_device_verdict_info{instance="h", device="a", card="a", model="X"}', values: 1x60}
     promql_expr_test:
       - {expr: *ever, eval_time: 20m, exp_samples: []}
 
   - name: a missing card's page outlasts a failed scrape, and resolves when the card is back
     interval: 1m
     input_series:
-      - *a
-      - {series: 'opencl_device_fault{instance="h", device="a", reason="absent"}', values: 1x4 stale 1x4 0x5}
+      - {series: 'opencl_device_verdict_info{instance="h", device="a", card="a", model="X", reason="absent"}', values: 1x4 stale 1x4 stale}
     promql_expr_test:
       - expr: *now
         eval_time: 5m30s
@@ -57,22 +52,18 @@ tests:
   - name: the partitions of a lost card are one page
     interval: 1m
     input_series:
-      - &a_0 {series: 'opencl_device_info{instance="h", device="a/0", model="X"}', values: 1x60}
-      - &a_1 {series: 'opencl_device_info{instance="h", device="a/1", model="X"}', values: 1x60}
-      - {series: 'opencl_device_fault{instance="h", device="a/0", reason="absent"}', values: 1x60}
-      - {series: 'opencl_device_fault{instance="h", device="a/1", reason="absent"}', values: 1x60}
+      - {series: 'opencl_device_verdict_info{instance="h", device="a/0", card="a", model="X", reason="absent"}', values: 1x60}
+      - {series: 'opencl_device_verdict_info{instance="h", device="a/1", card="a", model="X", reason="absent"}', values: 1x60}
     promql_expr_test:
       - expr: *ever
         eval_time: 2m
         exp_samples:
           - {labels: '{alertname="ClexporterCardMissing", instance="h", card="a"}', value: 1}
 
-  - name: a lost card is not also too few, nor wrong, nor a failure of the sensors
+  - name: a lost card is not also too few, nor a failure of the sensors
     interval: 1m
     input_series:
-      - *a
-      - {series: 'opencl_device_fault{instance="h", device="a", reason="absent"}', values: 1x60}
-      - {series: 'opencl_device_fault{instance="h", device="a", reason="wrong_result"}', values: 1x60}
+      - &a_absent {series: 'opencl_device_verdict_info{instance="h", device="a", card="a", model="X", reason="absent"}', values: 1x60}
       - &expects_two {series: 'opencl_devices_expected{instance="h"}', values: 2x60}
       - &has_one {series: 'opencl_devices_present{instance="h"}', values: 1x60}
       - &no_sensors {series: 'clexporter_sensors_up{instance="h"}', values: 0x60}
@@ -96,8 +87,7 @@ tests:
   - name: a shortfall beyond the cards that are named is too few
     interval: 1m
     input_series:
-      - *a
-      - {series: 'opencl_device_fault{instance="h", device="a", reason="absent"}', values: 1x60}
+      - *a_absent
       - *expects_two
       - &has_none {series: 'opencl_devices_present{instance="h"}', values: 0x60}
     promql_expr_test:
@@ -118,10 +108,8 @@ tests:
   - name: cards that no driver ever listed are one page
     interval: 1m
     input_series:
-      - *a
-      - &b {series: 'opencl_device_info{instance="h", device="b", model="X"}', values: 1x60}
-      - {series: 'opencl_device_fault{instance="h", device="a", reason="unlisted"}', values: 1x60}
-      - {series: 'opencl_device_fault{instance="h", device="b", reason="unlisted"}', values: 1x60}
+      - {series: 'opencl_device_verdict_info{instance="h", device="a", card="a", model="X", reason="unlisted"}', values: 1x60}
+      - {series: 'opencl_device_verdict_info{instance="h", device="b", card="b", model="X", reason="unlisted"}', values: 1x60}
       - *expects_two
       - *has_none
     promql_expr_test:
@@ -133,14 +121,10 @@ tests:
   - name: a dead driver is one page, whatever follows from it
     interval: 1m
     input_series:
-      - *a
-      - *b
-      - &c {series: 'opencl_device_info{instance="h", device="c", model="X"}', values: 1x60}
+      - {series: 'opencl_device_verdict_info{instance="h", device="a", card="a", model="X", reason="driver_down"}', values: 1x60}
+      - {series: 'opencl_device_verdict_info{instance="h", device="b", card="b", model="X", reason="driver_down"}', values: 1x60}
+      - {series: 'opencl_device_verdict_info{instance="h", device="c", card="c", model="X", reason="unlisted"}', values: 1x60}
       - {series: 'opencl_driver_fault{instance="h", driver="acme"}', values: 1x60}
-      - {series: 'opencl_device_fault{instance="h", device="a", reason="driver_down"}', values: 1x60}
-      - {series: 'opencl_device_fault{instance="h", device="b", reason="driver_down"}', values: 1x60}
-      - {series: 'opencl_device_fault{instance="h", device="b", reason="timeout"}', values: 1x60}
-      - {series: 'opencl_device_fault{instance="h", device="c", reason="unlisted"}', values: 1x60}
       - *expects_two
       - *has_none
       - *no_sensors
@@ -158,13 +142,10 @@ tests:
     promql_expr_test:
       - {expr: *ever, eval_time: 5m, exp_samples: []}
 
-  - name: a wrong result pages at once, and memory errors beside it do not
+  - name: a wrong result pages at once
     interval: 1m
     input_series:
-      - *a
-      - {series: 'opencl_device_fault{instance="h", device="a", reason="wrong_result"}', values: 1x60}
-      - {series: 'opencl_device_fault{instance="h", device="a", reason="memory_errors"}', values: 1x60}
-      - {series: 'opencl_device_fault{instance="h", device="a", reason="xid"}', values: 1x60}
+      - {series: 'opencl_device_verdict_info{instance="h", device="a", card="a", model="X", reason="wrong_result"}', values: 1x60}
     promql_expr_test:
       - expr: *now
         eval_time: 0s
@@ -178,10 +159,8 @@ tests:
   - name: different faults on the partitions of one card are one page
     interval: 1m
     input_series:
-      - *a_0
-      - *a_1
-      - {series: 'opencl_device_fault{instance="h", device="a/0", reason="memory_errors"}', values: 1x60}
-      - {series: 'opencl_device_fault{instance="h", device="a/1", reason="error"}', values: 1x60}
+      - {series: 'opencl_device_verdict_info{instance="h", device="a/0", card="a", model="X", reason="memory_errors"}', values: 1x60}
+      - {series: 'opencl_device_verdict_info{instance="h", device="a/1", card="a", model="X", reason="error"}', values: 1x60}
     promql_expr_test:
       - expr: *ever
         eval_time: 2m
@@ -191,10 +170,9 @@ tests:
   - name: a card that hangs, then crashes, then errs pages once
     interval: 1m
     input_series:
-      - *a
-      - {series: 'opencl_device_fault{instance="h", device="a", reason="timeout"}', values: 1x2 0x9}
-      - {series: 'opencl_device_fault{instance="h", device="a", reason="crash"}', values: 0x2 1x2 0x6}
-      - {series: 'opencl_device_fault{instance="h", device="a", reason="error"}', values: 0x5 1x6}
+      - {series: 'opencl_device_verdict_info{instance="h", device="a", card="a", model="X", reason="timeout"}', values: 1x2 stale}
+      - {series: 'opencl_device_verdict_info{instance="h", device="a", card="a", model="X", reason="crash"}', values: _x3 1x2 stale}
+      - {series: 'opencl_device_verdict_info{instance="h", device="a", card="a", model="X", reason="error"}', values: _x6 1x6}
     promql_expr_test:
       - expr: *now
         eval_time: 1m
@@ -209,15 +187,11 @@ tests:
         exp_samples:
           - {labels: '{alertname="ClexporterCardFailed", instance="h", card="a"}', value: 1}
 
-  - name: a card that is slow because it is throttled or on a narrow link is one warning
+  - name: a card that is throttled or on a narrow link is a warning
     interval: 1m
     input_series:
-      - *a
-      - *b
-      - {series: 'opencl_device_fault{instance="h", device="a", reason="throttled"}', values: 1x60}
-      - {series: 'opencl_device_fault{instance="h", device="a", reason="slow"}', values: 1x60}
-      - {series: 'opencl_device_fault{instance="h", device="b", reason="pcie_link"}', values: 1x60}
-      - {series: 'opencl_device_fault{instance="h", device="b", reason="slow"}', values: 1x60}
+      - {series: 'opencl_device_verdict_info{instance="h", device="a", card="a", model="X", reason="throttled"}', values: 1x60}
+      - {series: 'opencl_device_verdict_info{instance="h", device="b", card="b", model="X", reason="pcie_link"}', values: 1x60}
     promql_expr_test:
       - expr: *ever
         eval_time: 20m
@@ -228,8 +202,7 @@ tests:
   - name: a moment of throttling does not alert
     interval: 1m
     input_series:
-      - *a
-      - {series: 'opencl_device_fault{instance="h", device="a", reason="throttled"}', values: 0 1x2 0x10}
+      - {series: 'opencl_device_verdict_info{instance="h", device="a", card="a", model="X", reason="throttled"}', values: _ 1x2 stale}
     promql_expr_test:
       - {expr: *ever, eval_time: 12m, exp_samples: []}
 
@@ -237,11 +210,8 @@ tests:
     interval: 1m
     input_series:
       - {series: 'clexporter_paused{instance="h"}', values: 1x35 0x10}
-      - *a
-      - *b
-      - {series: 'opencl_device_fault{instance="h", device="b", reason="wrong_result"}', values: 1x60}
-      - &a_unknown {series: 'opencl_device_state{instance="h", device="a", state="unknown"}', values: 1x60}
-      - &a_idle {series: 'opencl_device_busy{instance="h", device="a"}', values: 0x60}
+      - &a_idle {series: 'opencl_device_verdict_info{instance="h", device="a", card="a", model="X", unprobed="idle"}', values: 1x60}
+      - {series: 'opencl_device_verdict_info{instance="h", device="b", card="b", model="X", reason="wrong_result"}', values: 1x60}
       - {series: 'opencl_driver_fault{instance="h", driver="acme"}', values: 1x15 0x40}
       - *expects_two
       - {series: 'opencl_devices_present{instance="h"}', values: 0x35 2x10}
@@ -257,10 +227,7 @@ tests:
   - name: an idle card that was never probed is a warning
     interval: 1m
     input_series:
-      - *a
-      - *a_unknown
       - *a_idle
-      - {series: 'opencl_device_probeable{instance="h", device="a"}', values: 1x60}
     promql_expr_test:
       - {expr: *ever, eval_time: 29m, exp_samples: []}
       - expr: *ever
@@ -271,38 +238,17 @@ tests:
   - name: an unprobed card that is busy, or may be, or is idle only between jobs does not alert
     interval: 1m
     input_series:
-      - *a
-      - *b
-      - *c
-      - *a_unknown
-      - {series: 'opencl_device_state{instance="h", device="b", state="unknown"}', values: 1x60}
-      - {series: 'opencl_device_state{instance="h", device="c", state="unknown"}', values: 1x60}
-      - {series: 'opencl_device_busy{instance="h", device="a"}', values: 1x60}
-      - {series: 'opencl_device_busy{instance="h", device="c"}', values: 0x20 1 0x20 1 0x20}
+      - {series: 'opencl_device_verdict_info{instance="h", device="a", card="a", model="X", unprobed="busy"}', values: 1x60}
+      - {series: 'opencl_device_verdict_info{instance="h", device="b", card="b", model="X", unprobed="maybe_busy"}', values: 1x60}
+      - {series: 'opencl_device_verdict_info{instance="h", device="c", card="c", model="X", unprobed="idle"}', values: 1x20 stale 1x20 stale 1x20}
     promql_expr_test:
       - {expr: *ever, eval_time: 1h, exp_samples: []}
-
-  - name: an idle card that is healthy, or is never probed on purpose, does not alert
-    interval: 1m
-    input_series:
-      - *a
-      - *b
-      - *a_unknown
-      - *a_idle
-      - {series: 'opencl_device_probeable{instance="h", device="a"}', values: 0x60}
-      - {series: 'opencl_device_state{instance="h", device="b", state="unknown"}', values: 0x60}
-      - {series: 'opencl_device_busy{instance="h", device="b"}', values: 0x60}
-    promql_expr_test:
-      - {expr: *ever, eval_time: 35m, exp_samples: []}
 
   - name: an unprobed partition adds nothing to its card's fault
     interval: 1m
     input_series:
-      - *a_0
-      - *a_1
-      - {series: 'opencl_device_fault{instance="h", device="a/0", reason="wrong_result"}', values: 1x60}
-      - {series: 'opencl_device_state{instance="h", device="a/1", state="unknown"}', values: 1x60}
-      - {series: 'opencl_device_busy{instance="h", device="a/1"}', values: 0x60}
+      - {series: 'opencl_device_verdict_info{instance="h", device="a/0", card="a", model="X", reason="wrong_result"}', values: 1x60}
+      - {series: 'opencl_device_verdict_info{instance="h", device="a/1", card="a", model="X", unprobed="idle"}', values: 1x60}
     promql_expr_test:
       - expr: *ever
         eval_time: 35m
@@ -312,10 +258,8 @@ tests:
   - name: hosts of one name in two clusters stay apart, and alerts keep their targets' labels
     interval: 1m
     input_series:
-      - {series: 'opencl_device_info{instance="h", device="a", model="X", cluster="east", node="n"}', values: 1x60}
-      - {series: 'opencl_device_info{instance="h", device="a", model="X", cluster="west", node="n"}', values: 1x60}
-      - {series: 'opencl_device_fault{instance="h", device="a", reason="absent", cluster="east", node="n"}', values: 1x60}
-      - {series: 'opencl_device_fault{instance="h", device="a", reason="absent", cluster="west", node="n"}', values: 1x60}
+      - {series: 'opencl_device_verdict_info{instance="h", device="a", card="a", model="X", cluster="east", node="n", reason="absent"}', values: 1x60}
+      - {series: 'opencl_device_verdict_info{instance="h", device="a", card="a", model="X", cluster="west", node="n", reason="absent"}', values: 1x60}
       - {series: 'clexporter_paused{instance="h", cluster="west", node="n"}', values: 1x60}
     promql_expr_test:
       - expr: count by (cluster, node, model, severity) (ALERTS{alertstate="firing"})
@@ -326,10 +270,8 @@ tests:
   - name: an old and a new pod that overlap give one page
     interval: 1m
     input_series:
-      - {series: 'opencl_device_info{instance="h", device="a", model="X", pod="old", driver_version="1"}', values: 1x60}
-      - {series: 'opencl_device_info{instance="h", device="a", model="X", pod="new", driver_version="2"}', values: 1x60}
-      - {series: 'opencl_device_fault{instance="h", device="a", reason="absent", pod="old"}', values: 1x60}
-      - {series: 'opencl_device_fault{instance="h", device="a", reason="absent", pod="new"}', values: 1x60}
+      - {series: 'opencl_device_verdict_info{instance="h", device="a", card="a", model="X", pod="old", driver_version="1", reason="absent"}', values: 1x60}
+      - {series: 'opencl_device_verdict_info{instance="h", device="a", card="a", model="X", pod="new", driver_version="2", reason="absent"}', values: 1x60}
     promql_expr_test:
       - expr: *now
         eval_time: 2m
@@ -339,8 +281,7 @@ tests:
   - name: a page names the jobs that were on the card before it was lost
     interval: 1m
     input_series:
-      - *a
-      - {series: 'opencl_device_fault{instance="h", device="a", reason="absent"}', values: 0x2 1x10}
+      - {series: 'opencl_device_verdict_info{instance="h", device="a", card="a", model="X", reason="absent"}', values: _x3 1x10}
       - {series: 'opencl_device_workload_info{instance="h", device="a", pod_uid="u1"}', values: 1x2 stale}
       - {series: 'opencl_device_workload_info{instance="h", device="b", slurm_job="7"}', values: 1x60}
       - {series: 'kube_pod_info{instance="ksm", uid="u1", namespace="ml", pod="train-0"}', values: 1x60}

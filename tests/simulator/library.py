@@ -7,20 +7,20 @@ from importlib.util import find_spec
 from pathlib import Path
 
 SOURCES = Path(__file__).with_name("icd")
+HEADERS = Path(__file__).parents[2] / ".tools/include"
 FLAGS = [
     *("-std=gnu11", "-O1", "-g", "-Wall", "-Wextra", "-Werror"),
     *("-shared", "-fPIC", "-pthread", "-fvisibility=hidden"),
+    *("-isystem", HEADERS),
     "-Wl,-Bsymbolic",  # the loader exports the same name as the driver's entry point
 ]
 
 
 def build(directory: Path) -> Path:
-    """Compile the library into `directory`, with the headers in OPENCL_INCLUDE_DIR if set."""
+    """Compile the library into `directory`."""
     directory.mkdir(parents=True, exist_ok=True)
     library = directory / "libsimulator.so"
     compiler = shlex.split(os.environ.get("CC", "cc"))
-    if headers := os.environ.get("OPENCL_INCLUDE_DIR"):
-        compiler += ["-isystem", headers]
     sources = sorted(SOURCES.glob("*.c"))
     subprocess.run([*compiler, *FLAGS, *sources, "-o", library, "-ldl"], check=True)
     return library
