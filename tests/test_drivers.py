@@ -7,7 +7,7 @@ import pytest
 from clexporter.drivers import find_drivers, pyopencl_directory
 from tests.simulator import gpu
 
-FIRST, SECOND = "0000:01:00.0", "0000:02:00.0"
+FIRST = "0000:01:00.0"
 
 
 @pytest.fixture
