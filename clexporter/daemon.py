@@ -1,5 +1,6 @@
 """Wires the schedule, the monitor, the prober and the web server together."""
 
+import gc
 import logging
 import signal
 import time
@@ -23,6 +24,7 @@ log = logging.getLogger(__name__)
 _STOP_SIGNALS = {signal.SIGTERM, signal.SIGINT}
 _TICK_SECONDS = 0.5
 _STALE_INTERVALS = 3
+_COLLECT_SECONDS = 30
 
 
 class Daemon:
@@ -55,6 +57,11 @@ class Daemon:
         schedule.every(settings.sensors_interval, self._monitor.read_sensors)
         schedule.every(_TICK_SECONDS, self._follow_commands)
         schedule.every(min(settings.benchmark_interval, _TICK_SECONDS), self._probe_due)
+        # Python hoards megabytes of freed tuples until a full collection, which a steady process
+        # hardly ever earns. Leaving out what was imported keeps each one short.
+        gc.collect()
+        gc.freeze()
+        schedule.every(_COLLECT_SECONDS, gc.collect)
         with self._monitor:
             schedule.start()
             systemd.notify("READY=1")
