@@ -46,9 +46,9 @@ def memory(machine, targets):
         megabytes[cycles * 10 // CYCLES] = metrics.value("process_resident_memory_bytes") / 1e6
         time.sleep(0.5)
     print("MB after each tenth:", *(f"{each:.1f}" for each in megabytes.values()))
-    most, growth = max(megabytes.values()), megabytes[9] - megabytes[1]
+    most, growth = max(megabytes.values()), megabytes[9] - megabytes[4]
     targets.report(f"resident over {CYCLES} cycles", f"{most:.1f} MB", "45 MB", most < 45)
-    targets.report("growth after the first fifth", f"{growth:.1f} MB", "flat", growth < 0.5)
+    targets.report("growth in the second half", f"{growth:.1f} MB", "flat", growth < 0.2)
 
 
 def many_cards(machine, targets):
