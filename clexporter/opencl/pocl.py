@@ -1,12 +1,14 @@
 """A repair that PoCL, the embedded CPU driver, needs on recent processors."""
 
+import contextlib
 import ctypes
 import itertools
 import os
+import re
 import struct
 from pathlib import Path
 
-UNKNOWN_CPU_MESSAGE = "unknown target CPU 'generic'"
+from clexporter.model.device import Device
 
 _DEVICE_RECORD_WORDS = 128
 _WORD_BYTES = ctypes.sizeof(ctypes.c_void_p)
@@ -18,17 +20,27 @@ _CPU_NAMES = {
     "avx": b"sandybridge",
     "sse2": b"x86-64",
 }
+# What an LLVM calls processors newer than itself. It takes Zen 4 for Zen 3, which lacks AVX-512.
+_UNKNOWN, _ZEN_3 = b"generic\0", b"znver3\0"
 
 
-def name_the_cpu(device_handle: int) -> bool:
-    """Let PoCL build kernels on an x86 processor newer than its LLVM, such as Zen 5.
+def name_the_cpu(device: Device, handle: int) -> None:
+    """Let PoCL build kernels on an x86 processor newer than its LLVM, such as Zen 4 or 5.
 
-    LLVM calls such a processor "generic" and then refuses that name. PoCL 3 has no setting for it,
-    so this points the name in PoCL's device record, which follows the target triplet, at an older
-    processor with the same instructions. Returns whether the record was recognised.
+    LLVM either refuses its own name for it, or crashes on the built-in library that PoCL picks.
+    PoCL 3 has no setting for it, so this points the name in PoCL's device record, which follows the
+    target triplet, at an older processor with the same instructions.
     """
+    # Only a build for many processors picks its library by their flags, and not by that name.
+    if device.is_cpu and re.search("PoCL.*DISTRO", device.platform.version):
+        with contextlib.suppress(OSError):  # most processors do without
+            _rename(handle)
+
+
+def _rename(device_handle: int) -> None:
     flags = Path("/proc/cpuinfo").read_text().split()
     name = next((name for flag, name in _CPU_NAMES.items() if flag in flags), None)
+    misnomers = (_UNKNOWN, _ZEN_3) if "avx512f" in flags else (_UNKNOWN,)
     with Path("/proc/self/mem").open("rb", buffering=0) as memory:
 
         def peek(address: int, size: int) -> bytes:
@@ -41,7 +53,5 @@ def name_the_cpu(device_handle: int) -> bool:
         texts = [peek(pointer, 8) for (pointer,) in struct.iter_unpack("P", record)]
 
     for word, (triplet, cpu) in enumerate(itertools.pairwise(texts), start=1):
-        if name and triplet.startswith(b"x86_64-") and cpu == b"generic\0":
+        if name and triplet.startswith(b"x86_64-") and cpu.startswith(misnomers):
             ctypes.c_char_p.from_address(device_handle + word * _WORD_BYTES).value = name
-            return True
-    return False

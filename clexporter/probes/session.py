@@ -38,6 +38,7 @@ class Session:
         """For a long test to call now and then, with whatever it has found wrong so far."""
         self.stopwatch = Stopwatch()
         self.random = np.random.default_rng()
+        pocl.name_the_cpu(device, handle)
         self.cl_device = cl.Device.from_int_ptr(handle, retain=False)
         self.context = cl.Context([self.cl_device])
         self.queue = self._create_queue()
@@ -140,8 +141,6 @@ class Session:
                 log = str(program.get_build_info(self.cl_device, cl.program_build_info.LOG))
             except UnicodeDecodeError as undecoded:
                 log = bytes(undecoded.object).decode(errors="replace")
-            if pocl.UNKNOWN_CPU_MESSAGE in log and pocl.name_the_cpu(self.cl_device.int_ptr):
-                return self._build(source)
             raise BuildFailed(f"the driver cannot build the kernel: {log or error}") from error
         return program
 
