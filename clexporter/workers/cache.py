@@ -1,18 +1,31 @@
 """Gives drivers a place for compiled kernels, also for a user without a home directory."""
 
+import contextlib
 import os
 import stat
+import time
 from collections.abc import Iterator
 from pathlib import Path
 
+_LITTER_SECONDS = 3600
+
 
 def cache_environment() -> dict[str, str]:
-    """The variables that point drivers at a usable directory."""
+    """The variables that point drivers at a usable directory, which is tidied."""
     directory = _best_directory()
+    _remove_litter(directory)
     return {
         "XDG_CACHE_HOME": str(directory),  # PoCL, Mesa, Intel, ROCm
         "CUDA_CACHE_PATH": os.environ.get("CUDA_CACHE_PATH") or str(directory / "nvidia"),
     }
+
+
+def _remove_litter(directory: Path) -> None:
+    """PoCL leaves an empty file at each start, which would come to half a million in a year."""
+    with contextlib.suppress(OSError):  # another process was quicker
+        for file in directory.glob("pocl/kcache/tempfile_*"):
+            if time.time() - file.lstat().st_mtime > _LITTER_SECONDS:
+                file.unlink()
 
 
 def _best_directory() -> Path:

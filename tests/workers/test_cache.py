@@ -1,5 +1,6 @@
 import os
 import stat
+from pathlib import Path
 
 import pytest
 
@@ -29,6 +30,17 @@ def test_each_place_gives_way_to_a_better_one(monkeypatch, tmp_path):
     ]:
         monkeypatch.setenv(variable, str(tmp_path))
         assert cache() == str(place)
+
+
+def test_old_temporary_files_of_pocl_are_removed_and_nothing_else():
+    kernels = Path(cache(), "pocl/kcache")
+    (kernels / "AB").mkdir(parents=True)
+    (kernels / "tempfile_old").touch()
+    for path in kernels.iterdir():
+        os.utime(path, (0, 0))
+    (kernels / "tempfile_in_use").touch()
+    cache()
+    assert {path.name for path in kernels.iterdir()} == {"AB", "tempfile_in_use"}
 
 
 def test_place_that_cannot_be_made_is_passed_over(monkeypatch, tmp_path):
