@@ -21,7 +21,9 @@ INTERVAL_SECONDS = 300
 
 def cpu_probe(machine, targets):
     machine.check()  # fills the kernel cache
-    seconds = max(machine.check()[1]["cpu-0"]["duration_seconds"] for _ in range(5))
+    probes = [machine.check()[1]["cpu-0"] for _ in range(5)]
+    assert all(probe["outcome"] == "ok" for probe in probes), probes  # a failure is quick too
+    seconds = max(probe["duration_seconds"] for probe in probes)
     targets.report("a probe of the CPU, worst of 5", f"{seconds:.1f} s", "5 s", seconds < 5)
 
 
