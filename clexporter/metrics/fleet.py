@@ -7,6 +7,7 @@ index, where it would otherwise read and join dozens of series for every card of
 from collections import Counter
 from collections.abc import Iterable
 
+from clexporter.health.baselines import LEAST_THRESHOLD
 from clexporter.metrics.table import CardMetric, HostMetric, Series
 from clexporter.model.host import Card, Host
 from clexporter.model.verdict import State, Verdict
@@ -14,13 +15,12 @@ from clexporter.version import __version__
 
 COMPARED_TESTS = ("fp32", "memory_read")
 """One stands for the core and one for the memory. prometheus/rules.yml names the same."""
-_LOW_RATIO = 0.95
 
 _NAMING = ("card", "model", "driver_version")
 
 
 def _names(card: Card) -> tuple[str, ...]:
-    return card.physical_id, card.device.model or "", card.device.driver_version or ""
+    return card.physical_id, card.device.model, card.device.driver_version
 
 
 def _verdict(card: Card) -> Iterable[Series]:
@@ -51,7 +51,7 @@ def _against_baseline(verdict: Verdict) -> str:
     ratios = [ratio for test, ratio in verdict.baseline_ratios.items() if test in COMPARED_TESTS]
     if not ratios:
         return "learning"
-    return "missed" if min(ratios) < _LOW_RATIO else "met"
+    return "missed" if min(ratios) < 1 - LEAST_THRESHOLD else "met"
 
 
 METRICS = (
@@ -66,8 +66,8 @@ METRICS = (
     HostMetric(
         "opencl_benchmark_peer_info",
         "Present while a GPU's figures are recent, uncontended and unrestricted, and its host is"
-        " not paused. `baseline` is learning, met, or missed if fp32 or memory_read is over 5%"
-        " below it. Always 1.",
+        " not paused. `baseline` is learning, met, or missed if fp32 or memory_read is over"
+        f" {LEAST_THRESHOLD:.0%} below it. Always 1.",
         _peers,
         ("device", *_NAMING, "version", "power_limit", "partitions", "baseline"),
     ),
