@@ -327,6 +327,25 @@ tests:
     promql_expr_test:
       - {expr: *ever, eval_time: 35m, exp_samples: []}
 
+  - name: a partition is compared with its like
+    interval: 1m
+    input_series:
+      - {series: 'opencl_benchmark_peer_info{instance="h", device="b/0", card="b", model="X", partitions="2", baseline="met"}', values: 1x60}
+      - {series: 'opencl_benchmark_operations_per_second{instance="h", device="b/0", test="fp32"}', values: 50x60}
+      - {series: 'opencl_benchmark_peer_info{instance="h", device="b/1", card="b", model="X", partitions="2", baseline="met"}', values: 1x60}
+      - {series: 'opencl_benchmark_operations_per_second{instance="h", device="b/1", test="fp32"}', values: 50x60}
+      - {series: 'opencl_benchmark_peer_info{instance="h", device="c/0", card="c", model="X", partitions="2", baseline="met"}', values: 1x60}
+      - {series: 'opencl_benchmark_operations_per_second{instance="h", device="c/0", test="fp32"}', values: 50x60}
+      - {series: 'opencl_benchmark_peer_info{instance="h", device="c/1", card="c", model="X", partitions="2", baseline="met"}', values: 1x60}
+      - {series: 'opencl_benchmark_operations_per_second{instance="h", device="c/1", test="fp32"}', values: 50x60}
+      - {series: 'opencl_benchmark_peer_info{instance="h", device="a/1", card="a", model="X", partitions="2", baseline="met"}', values: 1x60}
+      - {series: 'opencl_benchmark_operations_per_second{instance="h", device="a/1", test="fp32"}', values: 40x60}
+    promql_expr_test:
+      - expr: *ever
+        eval_time: 35m
+        exp_samples:
+          - {labels: '{alertname="ClexporterSlowerThanPeers", instance="h", card="a"}', value: 1}
+
   - name: a lone card far below its peak is one warning
     interval: 1m
     input_series:
