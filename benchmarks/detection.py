@@ -16,9 +16,9 @@ from typing import Any
 
 from clexporter.health.baselines import CONFIRMING_PROBES, LEAST_SAMPLES
 from tests.machine import Machine
-from tests.probes.deep.flips import FLIPS
 from tests.simulator import Alias, Driver, Flip, StuckBit, TransferFlip, build, nvidia_gpu
 from tests.simulator.devices import MIB
+from tests.worker.probes.deep.flips import FLIPS
 
 CARD = nvidia_gpu(CL_DEVICE_MAX_COMPUTE_UNITS=4, CL_DEVICE_GLOBAL_MEM_SIZE=64 * MIB)
 PROBES_BY_LEVEL = {"quick": CONFIRMING_PROBES, "deep": 1}

@@ -12,7 +12,7 @@ from benchmarks.real_host import Targets
 from tests import simulator
 from tests.hardware import Nvml
 from tests.machine import Machine
-from tests.probes.cards import small_gpu
+from tests.worker.probes.cards import small_gpu
 
 CYCLES = 1000
 MANY_CARDS = 64

@@ -12,7 +12,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from benchmarks.real_host import RealHost, Targets
-from clexporter.drivers import find_drivers, isolating_environment
+from clexporter.host.drivers import find_drivers, isolating_environment
 from clexporter.model.plan import Level, Plan
 from clexporter.model.reading import Paths
 from clexporter.state.store import Store
@@ -28,11 +28,11 @@ def probe_with_one_word_corrupted(kernel_name):
     os.environ |= isolating_environment(driver)
     import numpy as np
 
-    from clexporter.opencl.listing import list_driver
-    from clexporter.probes import suite
-    from clexporter.probes.pattern import BLOCK_BYTES
-    from clexporter.probes.session import Session
-    from clexporter.probes.tenancy import Tenancy
+    from clexporter.worker.opencl.listing import list_driver
+    from clexporter.worker.probes import suite
+    from clexporter.worker.probes.runtime.contention import ContentionGuard
+    from clexporter.worker.probes.runtime.pattern import BLOCK_BYTES
+    from clexporter.worker.probes.runtime.session import Session
 
     launch, first_buffers = Session.launch, []
     skipped = 1 if kernel_name == "sweep" else 0  # its first launch only claims the memory
@@ -52,8 +52,8 @@ def probe_with_one_word_corrupted(kernel_name):
     Session.launch = launch_and_corrupt
     device, handle = next(iter(list_driver(driver, Path("/sys"))[1].items()))
     plan = Plan(level=Level.DEEP)
-    around = suite.Surroundings(
-        Tenancy(device, plan, Paths()), lambda stage: None, contextlib.nullcontext
+    around = suite.ProbeHooks(
+        ContentionGuard(device, plan, Paths()), lambda stage: None, contextlib.nullcontext
     )
     return suite.probe(device, handle, plan, around)
 

@@ -34,8 +34,8 @@ def devices(*, timeout: float = 20) -> tuple[Device, ...]:
     A driver that is broken, or takes more than `timeout` seconds, contributes none.
     """
     # Imported here because every worker imports this package, and needs none of it.
-    from clexporter.monitor import Monitor
-    from clexporter.settings import Settings
+    from clexporter.config.settings import Settings
+    from clexporter.engine.monitor import Monitor
 
     with Monitor(Settings(inventory_timeout=timeout)) as monitor:
         return tuple(card.device for card in monitor.list_devices().cards if card.present)

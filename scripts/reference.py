@@ -6,10 +6,10 @@
 import re
 from pathlib import Path
 
-from clexporter.cli.flags import COMMANDS, FLAGS
-from clexporter.metrics import benchmark, fleet, health, inventory, sensors
-from clexporter.metrics.table import CardMetric
+from clexporter.config.flags import COMMANDS, FLAGS
 from clexporter.model.verdict import RULES
+from clexporter.views.metrics import benchmark, fleet, health, inventory, sensors
+from clexporter.views.metrics.table import CardMetric
 
 DOCS = Path(__file__).parent.parent / "docs"
 

@@ -15,8 +15,8 @@ from pathlib import Path
 
 from tests import simulator
 from tests.machine import ROOT, Machine
-from tests.probes.cards import check
 from tests.simulator.queries import QUERIES
+from tests.worker.probes.cards import check
 
 
 def known(answers):

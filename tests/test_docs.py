@@ -2,8 +2,8 @@ import re
 
 import pytest
 
-from clexporter.cli.flags import FLAGS
-from clexporter.metrics.exposition import METRICS
+from clexporter.config.flags import FLAGS
+from clexporter.views.metrics.exposition import METRICS
 from scripts.reference import TABLES, with_tables
 from tests.machine import ROOT
 

@@ -3,21 +3,21 @@
 import signal
 from concurrent.futures import ThreadPoolExecutor
 
-from clexporter.arm_controls import controls_for
-from clexporter.cli.output import explain_host
-from clexporter.cli.progress import burn_progress
-from clexporter.cli.report import Checked, Report
 from clexporter.cli.stored import named_cards
-from clexporter.errors import UsageError
-from clexporter.health.targets import benchmark_targets
-from clexporter.jobs import PAUSED
+from clexporter.config.settings import Settings
+from clexporter.engine.jobs import PAUSED
+from clexporter.engine.monitor import Monitor
+from clexporter.engine.prober import Prober
+from clexporter.inventory.targets import benchmark_targets
+from clexporter.model.arm_controls import controls_for
+from clexporter.model.errors import UsageError
 from clexporter.model.host import Card, Host, Presence
 from clexporter.model.plan import Level
 from clexporter.model.probe import Outcome, ProbeResult
-from clexporter.monitor import Monitor
-from clexporter.prober import Prober
-from clexporter.settings import Settings
 from clexporter.state.directory import choose_directory
+from clexporter.views.terminal.check_report import Checked, Report
+from clexporter.views.terminal.output import explain_host
+from clexporter.views.terminal.progress import burn_progress
 
 _MAX_PARALLEL_PROBES = 16
 _STOPPED_BY: dict[int, str] = {signal.SIGINT: "stopped by Ctrl-C", signal.SIGTERM: "terminated"}

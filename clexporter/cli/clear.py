@@ -1,8 +1,8 @@
 """`clexporter clear`."""
 
 from clexporter.cli.stored import commit, named_cards, open_state
-from clexporter.health import orders
-from clexporter.settings import Settings
+from clexporter.config.settings import Settings
+from clexporter.health import operator_actions as orders
 
 
 def run(settings: Settings) -> int:

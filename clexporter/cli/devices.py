@@ -1,13 +1,13 @@
 """`clexporter devices`."""
 
-from clexporter.cli.output import explain_host, note, print_json, print_table
-from clexporter.documents import host_document
-from clexporter.host_problems import toolchain_problem
+from clexporter.config.settings import Settings
+from clexporter.engine.monitor import Monitor
+from clexporter.host.problems import toolchain_problem
 from clexporter.model.host import Card
 from clexporter.model.quantity import format_bytes
-from clexporter.monitor import Monitor
-from clexporter.settings import Settings
 from clexporter.state.directory import choose_directory
+from clexporter.views.documents import host_document
+from clexporter.views.terminal.output import explain_host, note, print_json, print_table
 
 _HEADINGS = ("DEVICE", "MODEL", "STATE", "TYPE", "UNITS", "MEMORY", "OPENCL", "DRIVER")
 

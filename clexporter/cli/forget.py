@@ -3,10 +3,10 @@
 import functools
 
 from clexporter.cli.stored import commit, named_cards
-from clexporter.errors import UsageError
-from clexporter.health.orders import forget
-from clexporter.monitor import Monitor
-from clexporter.settings import Settings
+from clexporter.config.settings import Settings
+from clexporter.engine.monitor import Monitor
+from clexporter.health.operator_actions import forget
+from clexporter.model.errors import UsageError
 from clexporter.state.directory import choose_directory
 
 

@@ -6,9 +6,9 @@ import os
 import signal
 import sys
 
-from clexporter import logs
-from clexporter.cli.parser import parse
-from clexporter.errors import UsageError
+from clexporter.config.parser import parse
+from clexporter.daemon import logs
+from clexporter.model.errors import UsageError
 from clexporter.model.text import printable
 
 _WRONG_CALL = 2

@@ -3,13 +3,13 @@
 import time
 from dataclasses import replace
 
-from clexporter.cli.output import note
 from clexporter.cli.stored import commit, open_state
+from clexporter.config.settings import Settings
 from clexporter.model.duration import format_duration
 from clexporter.model.host import Pause
-from clexporter.settings import Settings
 from clexporter.state.directory import choose_directory
 from clexporter.state.locks import WORKERS
+from clexporter.views.terminal.output import note
 
 _PATIENCE_SECONDS = 30
 
@@ -18,8 +18,8 @@ def run(settings: Settings) -> int:
     keeper = open_state(settings)
     commit(keeper, lambda host: replace(host, pause=Pause(keeper.now(), settings.pause_for)))
     deadline = time.monotonic() + _PATIENCE_SECONDS
-    with keeper.locks.keyring() as keyring:
-        while keyring.others_hold(WORKERS):
+    with keeper.locks.lock_set() as lock_set:
+        while lock_set.others_hold(WORKERS):
             if time.monotonic() > deadline:
                 note(
                     "clexporter: paused, but a worker is blocked in the driver and cannot be ended."

@@ -1,9 +1,9 @@
 """`clexporter rebaseline`."""
 
 from clexporter.cli.stored import commit, named_cards, open_state
-from clexporter.health import orders
+from clexporter.config.settings import Settings
+from clexporter.health import operator_actions as orders
 from clexporter.health.baselines import LEAST_SAMPLES
-from clexporter.settings import Settings
 
 
 def run(settings: Settings) -> int:

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from clexporter.cli.stored import commit, open_state
-from clexporter.settings import Settings
+from clexporter.config.settings import Settings
 
 
 def run(settings: Settings) -> int:

@@ -3,8 +3,8 @@
 import os
 from typing import NoReturn
 
-from clexporter.daemon import Daemon
-from clexporter.settings import Settings
+from clexporter.config.settings import Settings
+from clexporter.daemon.service import Daemon
 
 
 def run(settings: Settings) -> NoReturn:

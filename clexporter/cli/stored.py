@@ -3,22 +3,22 @@
 import functools
 from collections.abc import Sequence
 
-from clexporter import clock
-from clexporter.errors import UsageError
+from clexporter.config.settings import Settings
+from clexporter.host import clock
+from clexporter.model.errors import UsageError
 from clexporter.model.host import Card
-from clexporter.settings import Settings
 from clexporter.state.directory import choose_directory
-from clexporter.state.keeper import Change, Keeper
+from clexporter.state.snapshot_store import Change, SnapshotStore
 
 
-def open_state(settings: Settings) -> Keeper:
+def open_state(settings: Settings) -> SnapshotStore:
     now = functools.partial(clock.now, settings.path_procfs)
-    keeper = Keeper(choose_directory(settings.state_dir), now)
+    keeper = SnapshotStore(choose_directory(settings.state_dir), now)
     commit(keeper, lambda host: host)
     return keeper
 
 
-def commit(keeper: Keeper, change: Change) -> None:
+def commit(keeper: SnapshotStore, change: Change) -> None:
     if problem := keeper.update(change).state_problem:
         raise UsageError(f"{problem}.")
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from clexporter.health import baselines, capacity
 from clexporter.health.limits import peaks
 from clexporter.health.probes import diagnostic_faults
-from clexporter.health.targets import benchmark_targets
+from clexporter.inventory.targets import benchmark_targets
 from clexporter.model.duration import format_duration
 from clexporter.model.host import Card, Host, Presence
 from clexporter.model.moment import Moment
@@ -77,7 +77,7 @@ def _faults(card: Card, host: Host) -> Faults:
 
 
 def _why_left_alone(card: Card, host: Host, is_target: bool) -> str:
-    if card.presence is Presence.PASSIVE:
+    if card.presence is Presence.MIG_MODE:
         return "It is in MIG mode, so it is watched but not probed."
     if card.device.obstacle:
         return f"It cannot be probed: {card.device.obstacle}."

@@ -60,7 +60,7 @@ class XidCause(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class Watch:
+class SensorState:
     """What the sensors' rules carry from one reading to the next."""
 
     throttled_in_a_row: int = 0
@@ -100,7 +100,7 @@ class History:
     baselines: dict[str, dict[str, Baseline]] = field(default_factory=dict)
     """By the conditions under which they were learnt, the latest last; then by test."""
     capacity: Capacity = Capacity()
-    watch: Watch = field(default_factory=Watch)
+    watch: SensorState = field(default_factory=SensorState)
 
     def without(self, reasons: Collection[Reason]) -> "History":
         faults = {why: what for why, what in self.faults.items() if why not in reasons}

@@ -13,7 +13,7 @@ from clexporter.model.verdict import Verdict
 
 class Presence(StrEnum):
     LISTED = auto()
-    PASSIVE = auto()
+    MIG_MODE = "passive"
     """In MIG mode: its sensors answer, but it is not probed."""
     AWAITED = auto()
     """Its driver may be yet to come up after a boot, or the host cannot ask it."""
@@ -61,7 +61,7 @@ class Card:
 
     @property
     def present(self) -> bool:
-        return self.presence in (Presence.LISTED, Presence.PASSIVE)
+        return self.presence in (Presence.LISTED, Presence.MIG_MODE)
 
 
 @dataclass(frozen=True, slots=True)

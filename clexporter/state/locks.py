@@ -40,7 +40,7 @@ class CardLock(IntEnum):
         return 2 + len(CardLock) * zlib.crc32(subject.encode()) + self
 
 
-class Keyring:
+class LockSet:
     """The locks of one holder."""
 
     def __init__(self, descriptor: int) -> None:
@@ -74,12 +74,12 @@ class Locks:
         weakref.finalize(self, os.close, self._private)
 
     @contextlib.contextmanager
-    def keyring(self) -> Iterator[Keyring]:
+    def lock_set(self) -> Iterator[LockSet]:
         descriptor = self._open_shared()
         if descriptor is None:  # the locks then hold within this process alone
             descriptor = os.open(f"/proc/self/fd/{self._private}", os.O_RDWR)
         try:
-            yield Keyring(descriptor)
+            yield LockSet(descriptor)
         finally:
             os.close(descriptor)
 
@@ -92,7 +92,7 @@ class Locks:
         except OSError:
             return None
         try:
-            Keyring(descriptor).others_hold(WORKERS)
+            LockSet(descriptor).others_hold(WORKERS)
         except OSError:  # a file system without locks
             os.close(descriptor)
             return None

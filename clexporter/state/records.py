@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 
-from clexporter.health.naming import label_order
+from clexporter.inventory.naming import label_order
 from clexporter.model.host import Card, Host, Pause
 from clexporter.model.moment import Moment
 from clexporter.model.verdict import Verdict

@@ -3,8 +3,8 @@
 import errno
 import socket
 
-from clexporter.errors import UsageError
-from clexporter.settings import ListenAddress
+from clexporter.config.settings import ListenAddress
+from clexporter.model.errors import UsageError
 
 _BACKLOG = 1024
 _CAUSES = {

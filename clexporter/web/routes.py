@@ -7,10 +7,10 @@ from http import HTTPStatus
 
 import msgspec
 
-from clexporter.documents import host_document
-from clexporter.metrics.exposition import OPENMETRICS, TEXT, Exposition
 from clexporter.model.host import Host
 from clexporter.model.moment import Moment
+from clexporter.views.documents import host_document
+from clexporter.views.metrics.exposition import OPENMETRICS, TEXT, Exposition
 from clexporter.web.background import Background
 from clexporter.web.http import Request, Response, plain
 
@@ -56,7 +56,7 @@ class Routes:
         return plain(HTTPStatus.SERVICE_UNAVAILABLE, "The first listing has not ended.")
 
     def _page(self) -> Response:
-        from clexporter.web.status import page  # only a daemon that shows it pays for Jinja2
+        from clexporter.views.status import page  # only a daemon that shows it pays for Jinja2
 
         body = page.render(self.snapshot(), self.now())
         headers = {"Content-Security-Policy": page.CONTENT_SECURITY_POLICY}

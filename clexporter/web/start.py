@@ -3,10 +3,10 @@
 import sys
 from collections.abc import Callable
 
-from clexporter import clock
-from clexporter.metrics.exposition import Exposition
+from clexporter.config.settings import ListenAddress, Settings
+from clexporter.host import clock
 from clexporter.model.host import Host
-from clexporter.settings import ListenAddress, Settings
+from clexporter.views.metrics.exposition import Exposition
 from clexporter.web.listener import listen
 from clexporter.web.policy import Policy
 from clexporter.web.routes import Routes

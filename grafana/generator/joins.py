@@ -1,6 +1,6 @@
 """Joins that both dashboards make."""
 
-from clexporter.metrics.fleet import COMPARED_TESTS
+from clexporter.views.metrics.fleet import COMPARED_TESTS
 
 WORKLOAD_COLUMNS = ("namespace", "pod", "pod_uid", "slurm_job")
 _FIGURES = "opencl_benchmark_operations_per_second|opencl_benchmark_bytes_per_second"

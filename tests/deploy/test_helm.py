@@ -5,7 +5,7 @@ import kubernetes_validate
 import pytest
 import yaml
 
-from clexporter.cli.parser import parse
+from clexporter.config.parser import parse
 from clexporter.version import __version__
 from tests.machine import ROOT, TOOLS
 

@@ -4,8 +4,8 @@ import re
 
 import pytest
 
-from clexporter.cli.flags import FLAGS
-from clexporter.settings import Settings
+from clexporter.config.flags import FLAGS
+from clexporter.config.settings import Settings
 from tests.machine import ROOT
 
 PORT = str(Settings().web_listen_address.port)

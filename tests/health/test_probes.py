@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from clexporter.health import orders
+from clexporter.health import operator_actions as orders
 from clexporter.health.probes import COOL_DOWN_SECONDS, RECENT_POINTS, needs_second_look, with_heat
 from clexporter.model.findings import Findings, Units
 from clexporter.model.plan import Level

@@ -1,6 +1,6 @@
 import pytest
 
-from clexporter.health import orders
+from clexporter.health import operator_actions as orders
 from clexporter.model.reading import Link, Throttle, Xid
 from tests.health.values import A, reading
 

@@ -1,9 +1,9 @@
 """Made-up evidence for the pure rules."""
 
-from clexporter.health.presence import with_survey
 from clexporter.health.probes import with_probe
 from clexporter.health.readings import with_readings
 from clexporter.health.verdicts import with_verdicts
+from clexporter.inventory.presence import with_survey
 from clexporter.model.device import NVIDIA, Device, DeviceType, PciAddress
 from clexporter.model.driver import Driver, DriverStatus, Listing
 from clexporter.model.host import Host

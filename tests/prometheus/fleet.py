@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from http.server import BaseHTTPRequestHandler
 
 from clexporter.health.verdicts import with_verdicts
-from clexporter.metrics.exposition import TEXT, render
+from clexporter.views.metrics.exposition import TEXT, render
 from tests.machine import wait_for
 from tests.prometheus import hosts, rules
 from tests.prometheus.scenes import SCENES, Alert, Scene

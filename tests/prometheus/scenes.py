@@ -209,7 +209,7 @@ def partitioned(name):
 
 
 def in_mig_mode(name):
-    return _first(name, lambda card: replace(card, presence=Presence.PASSIVE, history=History()))
+    return _first(name, lambda card: replace(card, presence=Presence.MIG_MODE, history=History()))
 
 
 def with_arm_controls(name):

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from clexporter.metrics.exposition import METRICS
+from clexporter.views.metrics.exposition import METRICS
 from tests.machine import ROOT
 from tests.prometheus import rules
 

@@ -3,9 +3,9 @@ import subprocess
 
 import pytest
 
+from clexporter.config.settings import Settings
 from clexporter.model.duration import parse_duration
 from clexporter.model.verdict import Reason
-from clexporter.settings import Settings
 from tests.machine import ROOT, TOOLS
 from tests.prometheus import rules
 

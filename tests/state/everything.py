@@ -4,7 +4,15 @@ from dataclasses import replace
 
 from clexporter.model.device import ArmControl, ArmScheduling, SvmCapability
 from clexporter.model.findings import BadWord, Burn, Findings, Sweep, Units
-from clexporter.model.history import Baseline, Capacity, History, Point, Record, Watch, XidCause
+from clexporter.model.history import (
+    Baseline,
+    Capacity,
+    History,
+    Point,
+    Record,
+    SensorState,
+    XidCause,
+)
 from clexporter.model.host import Card, Host, Pause, Presence, Sighting
 from clexporter.model.moment import Moment
 from clexporter.model.plan import Level
@@ -39,7 +47,9 @@ def everything():
         usual_latency_seconds=2e-5,
         baselines={"700 W": {"fp32": Baseline(6.5e13, (6.5e13,), (0.001,), 6e13, (6e13,))}},
         capacity=Capacity("acme", 100, 80 << 30),
-        watch=Watch(xid_cursor=("boot", 5), xid_counts={XidCause.OTHER: 1}, hardware_xid_at=then),
+        watch=SensorState(
+            xid_cursor=("boot", 5), xid_counts={XidCause.OTHER: 1}, hardware_xid_at=then
+        ),
     )
     described = device(
         A,

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from clexporter.health import orders
+from clexporter.health import operator_actions as orders
 from clexporter.health.probes import with_probe
 from clexporter.model.probe import Outcome, ProbeResult
 from clexporter.state import records, schema

@@ -7,9 +7,9 @@ import signal
 import pytest
 from prometheus_client.openmetrics.parser import text_string_to_metric_families
 
-from clexporter import clock
-from clexporter.metrics.exposition import Exposition
+from clexporter.host import clock
 from clexporter.model.host import Host
+from clexporter.views.metrics.exposition import Exposition
 from clexporter.web.http import Request
 from clexporter.web.routes import Routes
 from tests.machine import Machine, Metrics, wait_for

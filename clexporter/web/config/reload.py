@@ -3,7 +3,7 @@
 import logging
 from pathlib import Path
 
-from clexporter.errors import UsageError
+from clexporter.model.errors import UsageError
 from clexporter.web.config.entries import ConfigError, parse
 from clexporter.web.config.files import Files
 from clexporter.web.config.schema import read_policy

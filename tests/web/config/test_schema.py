@@ -4,7 +4,7 @@ import os
 import pytest
 from cryptography.hazmat.primitives import serialization
 
-from clexporter.errors import UsageError
+from clexporter.model.errors import UsageError
 from clexporter.web.config.reload import ConfigFile
 from clexporter.web.policy import Policy, RateLimit
 from tests.web.site import MUTUAL_TLS, TLS, hashed

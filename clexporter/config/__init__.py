@@ -1,0 +1,1 @@
+"""Flags, variables and the config file, read into `Settings` and a `Policy`."""

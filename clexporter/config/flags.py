@@ -1,0 +1,161 @@
+"""Every command and flag. The parser, the environment variables and the docs come from here."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from clexporter.config import values
+from clexporter.config.settings import Settings
+from clexporter.model.arm_controls import parse_controls
+from clexporter.model.duration import format_duration, parse_duration
+from clexporter.state.directory import SYSTEM_DIRECTORY
+
+ENVIRONMENT_PREFIX = "CLEXPORTER_"
+
+COMMANDS = {
+    "serve": "run the daemon (the default)",
+    "devices": "list the devices once",
+    "check": "probe now and print the verdict",
+    "forget": "forget a device that was removed on purpose",
+    "clear": "clear a fault that stays, such as a wrong result",
+    "rebaseline": "take a device's present speed, size and link as its new normal",
+    "pause": "stop all workers for maintenance, and start none for a while",
+    "resume": "end a pause",
+}
+TAKE_DEVICES = ("forget", "clear", "rebaseline")
+_LISTING = "serve devices check forget"
+_EVERYWHERE = " ".join(COMMANDS)
+
+
+@dataclass(frozen=True)
+class Flag:
+    name: str
+    commands: str
+    metavar: str
+    """Empty for a switch."""
+    parse: Callable[[str], object]
+    help: str
+
+    @property
+    def setting(self) -> str:
+        return "pause_for" if self.name == "--for" else self._word  # `for` is a keyword
+
+    @property
+    def _word(self) -> str:
+        return self.name.removeprefix("--").replace(".", "_").replace("-", "_")
+
+    @property
+    def variable(self) -> str:
+        return ENVIRONMENT_PREFIX + self._word.upper()
+
+    @property
+    def default(self) -> str:
+        value = getattr(Settings(), self.setting)
+        if not value:
+            return ""
+        return format_duration(value) if self.parse is parse_duration else str(value)
+
+    def is_for(self, command: str) -> bool:
+        return command in self.commands.split()
+
+
+FLAGS = (
+    Flag(
+        "--web.listen-address",
+        "serve",
+        "ADDRESS",
+        values.listen_address,
+        "where to serve, such as 127.0.0.1:19738 or [::1]:19738",
+    ),
+    Flag(
+        "--web.config.file",
+        "serve",
+        "PATH",
+        values.path,
+        "TLS and basic authentication, in the format of the Prometheus exporter toolkit",
+    ),
+    Flag("--inventory.interval", "serve", "DURATION", parse_duration, "time between listings"),
+    Flag(
+        "--inventory.timeout",
+        _LISTING,
+        "DURATION",
+        parse_duration,
+        "how long a driver may take to list its devices, or to read their sensors",
+    ),
+    Flag(
+        "--benchmark.interval",
+        "serve",
+        "DURATION",
+        parse_duration,
+        "time between a device's probes, give or take a tenth; the first is at start-up",
+    ),
+    Flag(
+        "--benchmark.timeout",
+        "serve check",
+        "DURATION",
+        parse_duration,
+        "how long one device's probe may take; at the longer levels, each of its tests",
+    ),
+    Flag(
+        "--benchmark.when-busy",
+        "serve check",
+        "CHOICE",
+        values.one_of("skip", "share"),
+        "skip a card that has a job, or share it with the job",
+    ),
+    Flag(
+        "--benchmark.arm-controls",
+        "serve check",
+        "LIST",
+        parse_controls,
+        "Arm scheduling controls for the probe, such as compute_unit_limit=2,kernel_batching=off",
+    ),
+    Flag("--no-benchmark", "serve", "", values.boolean, "never create an OpenCL context"),
+    Flag("--sensors.interval", "serve", "DURATION", parse_duration, "time between sensor reads"),
+    Flag(
+        "--devices.expected",
+        "serve check",
+        "COUNT",
+        values.whole_number(0, 4096),
+        "the physical GPUs and accelerators that this host should have",
+    ),
+    Flag(
+        "--device",
+        "check",
+        "ID",
+        values.device_ids,
+        "probe only this device; repeat it, or separate IDs with commas",
+    ),
+    Flag("--level", "check", "LEVEL", values.level, "quick, deep or burn"),
+    Flag("--duration", "check", "DURATION", parse_duration, "how long a burn lasts"),
+    Flag(
+        "--temperature-limit",
+        "check",
+        "CELSIUS",
+        values.whole_number(30, 120),
+        "where a burn stops (default: where the card starts to slow itself down, else 95)",
+    ),
+    Flag("--stored", "check", "", values.boolean, "print the stored verdict and start no worker"),
+    Flag("--brief", "check", "", values.boolean, "print one line of at most 80 characters"),
+    Flag("--json", "devices check", "", values.boolean, "print JSON"),
+    Flag("--all", "rebaseline", "", values.boolean, "every device"),
+    Flag("--for", "pause", "DURATION", parse_duration, "how long the pause lasts"),
+    Flag(
+        "--state.dir",
+        _EVERYWHERE,
+        "PATH",
+        values.path,
+        f"where devices are remembered (default: $STATE_DIRECTORY, else {SYSTEM_DIRECTORY}"
+        " if it exists, else ~/.local/state/clexporter)",
+    ),
+    Flag("--path.sysfs", _EVERYWHERE, "PATH", values.path, "where sysfs is mounted"),
+    Flag("--path.procfs", _EVERYWHERE, "PATH", values.path, "where the host's procfs is mounted"),
+    Flag("--path.kmsg", _EVERYWHERE, "PATH", values.path, "the kernel's log, for Xid events"),
+    Flag(
+        "--log.level",
+        _EVERYWHERE,
+        "LEVEL",
+        values.one_of("debug", "info", "warn", "error", warning="warn"),
+        "debug, info, warn or error",
+    ),
+    Flag("--log.format", _EVERYWHERE, "FORMAT", values.one_of("logfmt", "json"), "logfmt or json"),
+)

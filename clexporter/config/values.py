@@ -1,0 +1,75 @@
+"""Reads flags' values as people type them. Each ValueError gives the cause and the cure."""
+
+import ipaddress
+import os
+import re
+from collections.abc import Callable
+
+from clexporter.config.settings import ListenAddress
+from clexporter.model.plan import Level
+
+
+def listen_address(text: str) -> ListenAddress:
+    match = re.fullmatch(r"(?:\[([^\]]+)\]|([A-Za-z0-9._-]*)):([0-9]{1,5})", text)
+    if not match or int(match[3]) > 65535:
+        raise ValueError(
+            "it is not an address and a port up to 65535."
+            " Write one like :19738, 127.0.0.1:19738 or [::1]:19738"
+        )
+    if match[1]:
+        try:
+            ipaddress.IPv6Address(match[1])
+        except ValueError:
+            raise ValueError("brackets are for an IPv6 address, as in [::1]:19738") from None
+    return ListenAddress(match[1] or match[2], int(match[3]))
+
+
+def boolean(text: str) -> bool:
+    if text.lower() in ("1", "true", "yes", "on"):
+        return True
+    if text.lower() in ("0", "false", "no", "off"):
+        return False
+    raise ValueError("it is neither true nor false. Write one of those")
+
+
+def one_of(*choices: str, **synonyms: str) -> Callable[[str], str]:
+    def parse(text: str) -> str:
+        choice = synonyms.get(text.lower(), text.lower())
+        if choice not in choices:
+            raise ValueError(f"it is not a choice. Write one of {', '.join(choices)}")
+        return choice
+
+    return parse
+
+
+def level(text: str) -> Level:
+    return Level(one_of(*Level)(text))
+
+
+def whole_number(least: int, most: int) -> Callable[[str], int]:
+    def parse(text: str) -> int:
+        if not re.fullmatch(r"[0-9]{1,9}", text) or not least <= int(text) <= most:
+            raise ValueError(f"it is not a whole number from {least} to {most}. Write one")
+        return int(text)
+
+    return parse
+
+
+def path(text: str) -> str:
+    if not text or not text.isprintable():
+        raise ValueError("it is empty or not printable. Give a path in UTF-8")
+    return os.path.expanduser(text)  # noqa: PTH111 - Path raises for an unknown user
+
+
+def device_ids(text: str) -> tuple[str, ...]:
+    ids = tuple(map(device_id, text.replace(",", " ").split()))
+    if not ids:
+        raise ValueError("it names no device. Take an ID from `clexporter devices`")
+    return ids
+
+
+def device_id(text: str) -> str:
+    """Also takes a PCI address as lspci (no domain) and nvidia-smi (eight digits) print it."""
+    text = text.strip().lower()
+    match = re.fullmatch(r"(?:([0-9a-f]{1,8}):)?([0-9a-f]{2}:[0-9a-f]{2}\.[0-7](?:/[0-9]+)?)", text)
+    return f"{int(match[1] or '0', 16):04x}:{match[2]}" if match else text

@@ -1,0 +1,1 @@
+"""The schedule, systemd and the log."""

@@ -1,0 +1,1 @@
+"""Starts and bounds workers, and applies what they observe."""

@@ -1,0 +1,181 @@
+"""One worker process, as its parent sees it."""
+
+import contextlib
+import os
+import selectors
+import signal
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+import msgspec
+
+from clexporter.model.messages import Raised, Reply, Request, Stage, decode_reply, encode
+from clexporter.model.probe import Outcome
+from clexporter.model.text import printable
+
+_OUTPUT_TAIL_BYTES = 600
+_MAX_REPLY_BYTES = 16 << 20
+_POLL_SECONDS = 0.1
+_QUIET_LIBRARIES = {
+    "OPENBLAS_NUM_THREADS": "1",  # or importing numpy spins a thread on every core
+    "PYOPENCL_NO_CACHE": "1",  # its lock files outlive a killed worker; drivers cache for us
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Failure:
+    """Why a worker gave no answer."""
+
+    outcome: Outcome
+    detail: str
+    output: str = ""
+    """The last that the driver printed."""
+    stage: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.detail}; it last printed: {self.output}" if self.output else self.detail
+
+
+class Interrupted(Exception):
+    """The worker was stopped on purpose, so what became of it says nothing about its subject."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class WorkerOptions:
+    timeout: float
+    timeout_per_stage: bool = False
+    environment: Mapping[str, str]
+    locks: int
+    """A descriptor that the worker inherits, so that its locks last as long as it does."""
+    interruption: Callable[[], str]
+    """Asked often. Gives the reason to stop, if there is one."""
+    on_stage: Callable[[Stage], None] = lambda stage: None
+
+
+class Worker:
+    def __init__(self, request: Request, options: WorkerOptions) -> None:
+        # Replies have a pipe of their own, because drivers print to stdout. The request is a file,
+        # so that handing it over cannot block.
+        self._replies, reply_end = os.pipe()
+        numbers = map(str, (reply_end, os.getpid(), options.locks))
+        environment = {**os.environ, **_QUIET_LIBRARIES, **options.environment}
+        try:
+            with os.fdopen(os.memfd_create("request"), "w+b") as request_file:
+                request_file.write(encode(request))
+                request_file.seek(0)
+                self._process = subprocess.Popen(
+                    [sys.executable, "-Pm", "clexporter.worker", *numbers],
+                    stdin=request_file,
+                    stdout=subprocess.PIPE,
+                    stderr=subprocess.STDOUT,
+                    bufsize=0,
+                    pass_fds=[reply_end, options.locks],
+                    env={**environment, "PYTHONPATH": os.pathsep.join(sys.path)},
+                    start_new_session=True,  # so that a driver's own children can be ended too
+                )
+        except OSError:
+            os.close(self._replies)
+            raise
+        finally:
+            os.close(reply_end)
+        self._options = options
+        self._deadline = time.monotonic() + options.timeout
+        self._reaping = threading.Lock()
+        self._killed = False
+        self._stage = "start-up"
+        self._unread = b""
+        self._output = b""
+
+    @property
+    def pid(self) -> int:
+        return self._process.pid
+
+    def answer(self) -> Reply | Failure:
+        """Wait for the last reply. Call once."""
+        assert self._process.stdout
+        with self._process.stdout as output, selectors.DefaultSelector() as selector:
+            selector.register(output, selectors.EVENT_READ)
+            selector.register(self._replies, selectors.EVENT_READ)
+            try:
+                return self._listen(selector)
+            finally:
+                os.close(self._replies)
+
+    def kill(self) -> None:
+        self._killed = True
+        with self._reaping, contextlib.suppress(ProcessLookupError, PermissionError):
+            if self._process.returncode is None:  # once it is reaped, its number may be reused
+                os.killpg(self.pid, signal.SIGKILL)
+
+    def is_gone(self, patience: float = 0) -> bool:
+        """Reap the worker if it ends in time. One that is blocked in the kernel never does."""
+        deadline = time.monotonic() + patience
+        while True:
+            with self._reaping:
+                if self._process.poll() is not None:
+                    return True
+            if time.monotonic() >= deadline:
+                return False
+            time.sleep(0.005)
+
+    def _listen(self, selector: selectors.BaseSelector) -> Reply | Failure:
+        while not self._killed and (left := self._deadline - time.monotonic()) > 0:
+            # Looked at before reading, so that its last words are read. The pipes do not tell:
+            # a driver's child may keep them open.
+            ending = self._ending()
+            wait = _POLL_SECONDS if selector.get_map() else 0.005
+            ready = selector.select(0 if ending else min(left, wait))
+            for key, _ in ready:
+                data = os.read(key.fd, 1 << 16)
+                if not data:
+                    selector.unregister(key.fileobj)
+                elif key.fd != self._replies:
+                    self._output = (self._output + data)[-_OUTPUT_TAIL_BYTES:]
+                elif answer := self._take(data):
+                    return answer
+            if ending and not ready:
+                return self._failure(Outcome.CRASH, ending)
+            if reason := self._options.interruption():
+                raise Interrupted(reason)
+        return self._failure(Outcome.TIMEOUT, f"no answer within {self._options.timeout:g}s")
+
+    def _take(self, data: bytes) -> Reply | Failure | None:
+        *lines, self._unread = (self._unread + data).split(b"\n")
+        if len(self._unread) > _MAX_REPLY_BYTES:
+            return self._failure(Outcome.ERROR, f"its answer is over {_MAX_REPLY_BYTES} bytes")
+        for line in lines:
+            try:
+                reply = decode_reply(line)
+            except (msgspec.DecodeError, UnicodeDecodeError) as error:
+                return self._failure(Outcome.ERROR, f"its answer is garbled ({error})")
+            if isinstance(reply, Raised):
+                return self._failure(Outcome.ERROR, reply.error)
+            if not isinstance(reply, Stage):
+                return reply
+            self._stage = reply.name
+            self._options.on_stage(reply)
+            if self._options.timeout_per_stage:
+                self._deadline = time.monotonic() + self._options.timeout
+        return None
+
+    def _ending(self) -> str:
+        """How the worker ended, if it has. Leaves it unreaped, so that its group can be killed."""
+        try:
+            status = os.waitid(os.P_PID, self.pid, os.WEXITED | os.WNOHANG | os.WNOWAIT)
+        except ChildProcessError:
+            return "the worker was ended"
+        if status is None:
+            return ""
+        if status.si_code == os.CLD_EXITED:
+            return f"the worker exited with status {status.si_status}"
+        return (
+            f"the worker died of signal {status.si_status} ({signal.strsignal(status.si_status)})"
+        )
+
+    def _failure(self, outcome: Outcome, what: str) -> Failure:
+        output = printable(self._output, _OUTPUT_TAIL_BYTES)
+        return Failure(outcome, f"during {self._stage}: {what}", output, self._stage)

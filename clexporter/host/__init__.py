@@ -1,0 +1,1 @@
+"""What can be read of this host without loading a driver."""

@@ -1,0 +1,1 @@
+"""From listings to cards and their partitions: identity, presence and names. No I/O."""

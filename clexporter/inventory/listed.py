@@ -1,0 +1,66 @@
+"""The cards that a survey shows, labelled, before anything is remembered about them."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from clexporter.inventory.duplicates import split_duplicates
+from clexporter.inventory.naming import label_order, named
+from clexporter.inventory.unlisted import from_bus
+from clexporter.model.device import NVIDIA, Device, PciAddress
+from clexporter.model.driver import DriverStatus
+from clexporter.model.host import Card, Presence, Sighting
+from clexporter.model.reading import BusDevice
+from clexporter.model.survey import Survey
+
+
+def listed_cards(survey: Survey, known: Sequence[Card]) -> tuple[list[Card], set[str]]:
+    """Also returns the labels of known cards that a better driver now lists under another."""
+    # A broken driver's cards stay its own: Mesa must not take them over under other names.
+    silent = {
+        each.driver.name
+        for each in survey.listings
+        if each.status not in (DriverStatus.OK, DriverStatus.NO_DEVICES)
+    }
+    unheard = [card.device for card in known if card.device.driver in silent]
+    heard = [card.device for card in known if card.device.driver not in silent]
+    listed = [device for listing in survey.listings for device in listing.devices]
+    kept, repeated = split_duplicates([*listed, *unheard])
+    devices = named([device for device in kept if device not in unheard], [*heard, *unheard])
+
+    labels = {device.id for device in devices}
+    rest = [device for device in heard if device.id not in labels]
+    absorbed = {device.id for device in named(repeated, rest) if device.pci_address is None}
+
+    in_mig = _in_mig_mode(survey, known)
+    cards = [
+        _card(each, Presence.LISTED, survey) for each in devices if each.pci_address not in in_mig
+    ]
+    cards += [_card(each, Presence.MIG_MODE, survey) for each in in_mig.values()]
+    return sorted(cards, key=lambda card: label_order(card.device)), absorbed
+
+
+def _in_mig_mode(survey: Survey, known: Sequence[Card]) -> dict[PciAddress, Device]:
+    """OpenCL lists such a card's slices or nothing, so the sensors speak for it."""
+    found = {}
+    for card in known:
+        address = card.device.pci_address
+        unread = address in survey.bus and address not in survey.readings
+        if address and unread and card.presence is Presence.MIG_MODE:
+            found[address] = card.device
+    earlier = {card.id: card.device for card in known}
+    for address, reading in survey.readings.items():
+        if reading.mig:
+            device = earlier.get(str(address))
+            if device is None or device.uuid not in ("", reading.uuid):
+                device = from_bus(BusDevice(address, NVIDIA, 0), reading.model)
+            found[address] = replace(device, uuid=reading.uuid)
+    return found
+
+
+def _card(device: Device, presence: Presence, survey: Survey) -> Card:
+    hiding = survey.hiding.get(device.vendor_id or 0, "")
+    sighting = Sighting(survey.started.boot, device.pci_address in survey.bus, hiding)
+    reading = survey.reading(device.pci_address)
+    if reading is None or not reading.is_of(device):
+        return Card(device, presence, sighting=sighting)
+    return Card(device, presence, reading.serial, reading.vbios, sighting)

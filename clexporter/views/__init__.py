@@ -1,0 +1,1 @@
+"""From a snapshot to metrics, JSON, the status page and the terminal."""

@@ -1,0 +1,70 @@
+"""Renders the metrics. A snapshot is rendered once, however often it is scraped."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+from prometheus_client import CollectorRegistry, ProcessCollector, exposition
+from prometheus_client.core import Metric
+from prometheus_client.openmetrics import exposition as openmetrics
+from prometheus_client.registry import Collector
+
+from clexporter.model.host import Host
+from clexporter.views.metrics import benchmark, fleet, health, inventory, sensors
+
+METRICS = (
+    *inventory.METRICS,
+    *benchmark.METRICS,
+    *health.METRICS,
+    *sensors.METRICS,
+    *fleet.METRICS,
+)
+
+
+@dataclass(frozen=True)
+class Format:
+    content_type: str
+    encode: Callable[[Collector], bytes]
+
+
+TEXT = Format("text/plain; version=0.0.4; charset=utf-8", exposition.generate_latest)
+OPENMETRICS = Format(
+    "application/openmetrics-text; version=1.0.0; charset=utf-8", openmetrics.generate_latest
+)
+
+
+@dataclass(frozen=True)
+class _Family(Collector):
+    family: Metric
+
+    def collect(self) -> Iterable[Metric]:
+        return [self.family]
+
+
+def render(host: Host, output: Format = TEXT) -> bytes:
+    """Without OpenMetrics' closing line, so that more can follow."""
+    # A family at a time: the library holds all that it is given as many small strings.
+    families = (metric.family(host) for metric in METRICS)
+    parts = (output.encode(_Family(family)) for family in families if family.samples)
+    return b"".join(part.removesuffix(b"# EOF\n") for part in parts)
+
+
+class Exposition:
+    def __init__(self) -> None:
+        self._process = CollectorRegistry()
+        ProcessCollector(registry=self._process)
+        self._rendered: dict[Format, tuple[Host, bytes]] = {}
+
+    def body(self, host: Host, output: Format) -> bytes:
+        return self._host_part(host, output) + output.encode(self._process)
+
+    def prepare(self, host: Host) -> None:
+        """Render ahead of the next scrape, in the formats that have been asked for."""
+        for output in list(self._rendered):
+            self._host_part(host, output)
+
+    def _host_part(self, host: Host, output: Format) -> bytes:
+        rendered = self._rendered.get(output)
+        if rendered is None or rendered[0] is not host:
+            rendered = host, render(host, output)
+            self._rendered[output] = rendered
+        return rendered[1]

@@ -1,0 +1,39 @@
+"""What the commands' printing has in common."""
+
+import json
+import sys
+from collections.abc import Sequence
+
+from clexporter.engine.jobs import PAUSED
+from clexporter.host.drivers import INSTALL_ADVICE
+from clexporter.model.host import Host
+
+
+def print_json(document: object) -> None:
+    print(json.dumps(document, indent=2))
+
+
+def print_table(rows: Sequence[Sequence[str]], indent: str = "") -> None:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        print((indent + "  ".join(map(str.ljust, row, widths))).rstrip())
+
+
+def note(text: str) -> None:
+    sys.stdout.flush()
+    print(text, file=sys.stderr)
+
+
+def explain_host(host: Host) -> None:
+    """Say on stderr what stands in the way, and how to mend that."""
+    if host.state_problem:
+        note(f"clexporter: {host.state_problem}.")
+    if host.pause:
+        note(f"{PAUSED}. This is what was last stored.")
+    elif host.listed and not host.listings:
+        note(INSTALL_ADVICE)
+    for listing in host.listings:
+        if not listing.up:
+            note(f"driver {listing.driver.name}: {listing.detail}. {listing.cure}".rstrip())
+    if host.sensor_problem:
+        note(f"the sensors do not answer: {host.sensor_problem}.")

@@ -1,0 +1,131 @@
+"""The worker process: the only place where a driver is loaded. It serves one request."""
+
+import contextlib
+import ctypes
+import os
+import resource
+import signal
+import sys
+import threading
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NoReturn
+
+from clexporter.model import messages
+from clexporter.model.device import Device
+from clexporter.model.probe import Outcome, ProbeResult
+from clexporter.model.text import printable
+
+_PR_SET_PDEATHSIG = 1
+_TURN_PATIENCE_SECONDS = 3  # the card that has the turn may hang
+
+
+class _Parent:
+    def __init__(self, descriptor: int) -> None:
+        self._replies = os.fdopen(descriptor, "wb")
+        self._lock = threading.RLock()
+
+    def send(self, reply: messages.Reply) -> None:
+        with self._lock:
+            self._replies.write(messages.encode(reply))
+            self._replies.flush()
+
+    def finish(self, reply: messages.Reply) -> NoReturn:
+        with self._lock:
+            self.send(reply)
+            os._exit(0)  # the kernel frees the device sooner, and more surely, than the driver
+
+
+def main() -> None:
+    replies, parent_id, locks = map(int, sys.argv[1:])
+    ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, ctypes.c_ulong(signal.SIGKILL))
+    if os.getppid() != parent_id:
+        return  # it died before the line above
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # a sick driver would dump one every minute
+    for descriptor in (replies, locks):
+        os.set_inheritable(descriptor, False)
+
+    parent = _Parent(replies)
+    try:
+        parent.finish(_serve(messages.decode_request(sys.stdin.buffer.read()), parent, locks))
+    except Exception as error:  # noqa: BLE001 - the parent reports it, without a traceback
+        parent.finish(messages.Raised(printable(f"{type(error).__name__}: {error}", 1000)))
+
+
+def _serve(request: messages.Request, parent: _Parent, locks: int) -> messages.Reply:
+    """Each job imports only what it needs, since starting is most of what a worker costs."""
+    if isinstance(request, messages.Probe):
+        return _probe(request, parent, locks)
+    if isinstance(request, messages.ReadSensors):
+        from clexporter.worker.sensors.survey import read_cards
+
+        parent.send(messages.Stage("the reading of the sensors"))
+        return messages.Sensed(read_cards(request.cards, request.paths))
+
+    from clexporter.worker.opencl.listing import list_driver
+
+    parent.send(messages.Stage("the listing"))
+    return messages.Listed(list_driver(request.driver, Path(request.sysfs))[0])
+
+
+def _probe(request: messages.Probe, parent: _Parent, locks: int) -> messages.Probed:
+    from clexporter.state.locks import TRANSFERS, LockSet
+    from clexporter.worker.opencl.listing import list_driver
+    from clexporter.worker.probes.runtime.contention import Busy, ContentionGuard
+    from clexporter.worker.sensors.affinity import stay_near
+
+    def give_way(busy: Busy) -> NoReturn:
+        parent.finish(messages.Probed(ProbeResult(Outcome.BUSY, str(busy))))
+
+    @contextlib.contextmanager
+    def turn_at_transfers() -> Iterator[None]:
+        LockSet(locks).take(TRANSFERS, _TURN_PATIENCE_SECONDS)
+        try:
+            yield
+        finally:
+            LockSet(locks).release(TRANSFERS)
+
+    if request.device.pci_address:
+        stay_near(request.device.pci_address, request.paths.sysfs)
+    parent.send(messages.Stage(messages.LOOKING))
+    guard = ContentionGuard(request.device, request.plan, request.paths)
+    try:
+        guard.before_opening()
+    except Busy as busy:
+        give_way(busy)
+    guard.keep_watch(give_way)
+
+    parent.send(messages.Stage("the listing"))
+    listing, handles = list_driver(request.driver, Path(request.paths.sysfs))
+    device = _find_again(request.device, listing.devices)
+    if device is None:
+        detail = (
+            f"driver {listing.driver.name}: {listing.detail or 'it no longer lists the device'}"
+        )
+        # The next listing will tell whether the card or the driver is gone.
+        return messages.Probed(ProbeResult(Outcome.ERROR, detail, host_at_fault=True))
+
+    from clexporter.worker.probes import suite
+
+    hooks = suite.ProbeHooks(guard, parent.send, turn_at_transfers)
+    result = suite.probe(device, handles[device], request.plan, hooks)
+    if result.outcome is not Outcome.OK:
+        return messages.Probed(result)  # at once: a hang in the sensors must not lose it
+    return messages.Probed(result, guard.read())
+
+
+def _find_again(wanted: Device, listed: tuple[Device, ...]) -> Device | None:
+    """The order may have changed since the listing, so it only decides between lookalikes."""
+    alike = [
+        device
+        for device in listed
+        if (device.pci_address, device.uuid, device.name)
+        == (wanted.pci_address, wanted.uuid, wanted.name)
+    ]
+    if len(alike) == 1:
+        return alike[0]
+    return next((device for device in alike if device.position == wanted.position), None)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,94 @@
+"""What the arithmetic tests share: independent chains of multiply-adds, held in registers.
+
+A chain is a pair of vectors. Each launch loads its chains from one buffer, advances them by some
+rounds and stores them back. No error ever fades, so the last state vouches for every launch.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from clexporter.worker.probes.runtime.session import Session
+from clexporter.worker.probes.runtime.timing import Sample, repeat
+from clexporter.worker.probes.runtime.units import TracedKernel
+from clexporter.worker.probes.runtime.verify import WrongResult, expect_equal
+
+# A core hides the latency of a multiply-add behind other chains, a GPU behind other work-items.
+_GPU_CHAINS, _CPU_CHAINS = 4, 8
+# In each lane of each chain. A GPU's loop is unrolled until its own upkeep no longer shows.
+_GPU_MULTIPLY_ADDS, _CPU_MULTIPLY_ADDS = 256, 64
+_GPU_ITEMS_PER_UNIT, _CPU_ITEMS_PER_UNIT = 1024, 64
+_GPU_LAUNCH_SECONDS, _CPU_LAUNCH_SECONDS = 0.0018, 0.01
+_CPU_VECTOR_BYTES = 32
+_MAX_ROUNDS = 1 << 20
+
+
+class Chains:
+    def __init__(
+        self, session: Session, name: str, scalar: str, dtype: type, width: int | None
+    ) -> None:
+        self._session = session
+        cpu = session.device.is_cpu
+        size = np.dtype(dtype).itemsize
+        packed = max(4 // size, 1)  # GPUs reach their fp16 rate only two to a register
+        if cpu and width == 1:  # Intel's runtime asks for scalars, and then leaves them so
+            width = _CPU_VECTOR_BYTES // size
+        width = max(width if width in (2, 4, 8, 16) else 1, packed)
+        # A GPU spends a register on each lane, a CPU on each vector.
+        chains = _CPU_CHAINS if cpu else max(_GPU_CHAINS * packed // width, 1)
+        self.multiply_adds_per_round = _CPU_MULTIPLY_ADDS if cpu else _GPU_MULTIPLY_ADDS
+        self._traced = TracedKernel.build(
+            session,
+            f"quick/{name}.cl",
+            name,
+            SCALAR=scalar,
+            VECTOR=f"{scalar}{width}" if width > 1 else scalar,
+            CHAINS=chains,
+            BITS=8 * size,
+            MULTIPLY_ADDS_PER_ROUND=self.multiply_adds_per_round,
+        )
+        self._group_size = session.group_size(self._traced.kernel)
+        self._items = session.work_items(
+            _CPU_ITEMS_PER_UNIT if cpu else _GPU_ITEMS_PER_UNIT,
+            self._group_size,
+            most=session.memory_budget // (2 * chains * width * size),
+        )
+        self.launch_seconds = _CPU_LAUNCH_SECONDS if cpu else _GPU_LAUNCH_SECONDS
+        self.lanes = self._items * chains * width
+        self._width = width
+        self.rounds_done = 0
+
+    def advance(self, state: NDArray[Any], *constants: np.generic) -> float:
+        """Advance `state`, of shape (2, lanes), in place. Returns operations per second."""
+        session = self._session
+        groups = self._items // self._group_size
+        with session.buffer(state.nbytes) as buffer, self._traced.tracing(groups):
+
+            def launch(rounds: int) -> Sample:
+                span = np.uint32(self.rounds_done), np.uint32(self.rounds_done + rounds)
+                self.rounds_done += rounds
+                return self._traced.launch(self._items, self._group_size, buffer, *span, *constants)
+
+            session.upload(state, buffer)
+            # Drivers finish compiling at the first launch. It also makes the total of rounds odd,
+            # so that no recurrence can end where it began.
+            launch(1)
+            rounds = 2 * session.stopwatch.calibrate(
+                lambda pairs: launch(2 * pairs), self.launch_seconds, _MAX_ROUNDS // 2
+            )
+            samples = repeat(lambda: launch(rounds))
+            session.download(state, buffer)
+        operations = 2 * self.multiply_adds_per_round * rounds * self.lanes
+        return operations / session.stopwatch.seconds(samples)
+
+    def verify(self, state: NDArray[Any], expected: NDArray[Any]) -> None:
+        try:
+            expect_equal(state, expected, "values")
+        except WrongResult as error:
+            wrong = state.view(np.uint8) != expected.view(np.uint8)
+            group_bytes = self._group_size * self._width * state.itemsize
+            by_group = wrong.reshape(-1, self._items // self._group_size, group_bytes)
+            where = self._traced.culprits(np.flatnonzero(by_group.any(axis=(0, 2))))
+            raise WrongResult(f"{where}: {error}") from None
+        self._traced.report()

@@ -1,0 +1,1 @@
+"""What every test builds, launches, times and verifies through."""

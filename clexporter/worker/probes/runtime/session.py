@@ -1,0 +1,161 @@
+"""An open device: what every test builds, allocates and launches through."""
+
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from importlib import resources
+from typing import Any, cast
+
+import numpy as np
+import pyopencl as cl
+from numpy.typing import NDArray
+
+# The public Program decodes the platform's name, which need not be UTF-8.
+from pyopencl._cl import _Program
+
+from clexporter.model.device import Device
+from clexporter.model.findings import Findings
+from clexporter.model.plan import Plan
+from clexporter.worker.opencl import pocl
+from clexporter.worker.probes.runtime import arm
+from clexporter.worker.probes.runtime.timing import Sample, Stopwatch
+
+MIB = 1 << 20
+_MAX_MEMORY_BYTES = 1024 * MIB
+_MAX_SHARED_MEMORY_BYTES = 256 * MIB  # of the host's own memory
+_ASSUMED_MEMORY_BYTES = 256 * MIB
+_GROUP_SIZE = 256
+
+
+class Session:
+    def __init__(self, device: Device, handle: int, plan: Plan) -> None:
+        self.device = device
+        self.plan = plan
+        self.findings = Findings()
+        self.free_memory_bytes: Callable[[], int | None] = lambda: None
+        """What the card has free right now, where a sensor tells."""
+        self.checkpoint: Callable[[str], None] = lambda wrong: None
+        """For a long test to call now and then, with whatever it has found wrong so far."""
+        self.stopwatch = Stopwatch()
+        self.random = np.random.default_rng()
+        pocl.name_the_cpu(device, handle)
+        self.cl_device = cl.Device.from_int_ptr(handle, retain=False)
+        self.context = cl.Context([self.cl_device])
+        self.queue = self._create_queue()
+        self._programs: dict[str, _Program] = {}
+
+    @property
+    def memory_budget(self) -> int:
+        """The most that a test may put in its main buffer, leaving room for its small ones."""
+        device = self.device
+        shared = device.is_cpu or device.features.unified_memory
+        total = min(
+            _MAX_SHARED_MEMORY_BYTES if shared else _MAX_MEMORY_BYTES,
+            (device.global_memory_bytes or _ASSUMED_MEMORY_BYTES) // 8,
+        )
+        return min(total * 7 // 8, device.max_allocation_bytes or total)
+
+    def kernel(self, file: str, name: str, **macros: object) -> cl.Kernel:
+        definitions = "".join(f"#define {macro} {value}\n" for macro, value in macros.items())
+        source = definitions + _source(file)
+        if source not in self._programs:
+            self._programs[source] = self._build(source)
+        kernel = cl.Kernel(self._programs[source], name)
+        arm.control_kernel(kernel, self.plan.arm_controls)
+        return kernel
+
+    def group_size(self, *kernels: cl.Kernel) -> int:
+        """A power of two that the device and each of the kernels allow."""
+        if self.device.is_cpu:
+            return 1  # a core runs a group's work-items one after the other anyway
+        query = cl.kernel_work_group_info.WORK_GROUP_SIZE
+        limits = (
+            _GROUP_SIZE,
+            self.device.max_work_group_size,
+            *self.device.max_work_item_sizes[:1],
+            *(cast(int, kernel.get_work_group_info(query, self.cl_device)) for kernel in kernels),
+        )
+        return 1 << (min(filter(None, limits)).bit_length() - 1)
+
+    def work_items(self, per_compute_unit: int, group_size: int, most: int) -> int:
+        """Enough whole groups to fill every compute unit, but at most `most` work-items."""
+        items = min((self.device.compute_units or 1) * per_compute_unit, most)
+        return max(items // group_size, 1) * group_size
+
+    @contextmanager
+    def buffer(self, size: int) -> Iterator[cl.Buffer]:
+        buffer = cl.Buffer(self.context, cl.mem_flags.READ_WRITE, size)
+        try:
+            yield buffer
+        finally:
+            buffer.release()
+
+    @contextmanager
+    def pinned_words(self, size: int) -> Iterator[NDArray[np.uint32]]:
+        """Host memory that the device can reach directly."""
+        flags = cl.mem_flags.READ_WRITE | cl.mem_flags.ALLOC_HOST_PTR
+        buffer = cl.Buffer(self.context, flags, size)
+        access = cl.map_flags.READ | cl.map_flags.WRITE
+        map_buffer: Any = cl.enqueue_map_buffer  # its type stub leaves out the event
+        array, _ = map_buffer(self.queue, buffer, access, 0, size // 4, np.uint32)
+        yield array
+        array.base.release(self.queue).wait()
+        buffer.release()
+
+    def launch(self, kernel: cl.Kernel, items: int, group_size: int, *arguments: Any) -> Sample:
+        for index, argument in enumerate(arguments):
+            kernel.set_arg(index, argument)
+        return self.stopwatch.time(
+            lambda: cl.enqueue_nd_range_kernel(self.queue, kernel, (items,), (group_size,))
+        )
+
+    def upload(self, source: NDArray[Any], buffer: cl.Buffer, offset: int = 0) -> Sample:
+        return self.stopwatch.time(
+            lambda: cl.enqueue_copy(
+                self.queue, buffer, source, dst_offset=offset, is_blocking=False
+            )
+        )
+
+    def download(self, target: NDArray[Any], buffer: cl.Buffer, offset: int = 0) -> Sample:
+        return self.stopwatch.time(
+            lambda: cl.enqueue_copy(
+                self.queue, target, buffer, src_offset=offset, is_blocking=False
+            )
+        )
+
+    def seed(self) -> int:
+        return int(self.random.integers(1 << 32))
+
+    def _create_queue(self) -> cl.CommandQueue:
+        properties: Any = cl.command_queue_properties.PROFILING_ENABLE
+        if controls := arm.queue_properties(self.plan.arm_controls):
+            properties = [cl.queue_properties.PROPERTIES, properties, *controls]  # needs OpenCL 2.0
+        return cl.CommandQueue(self.context, self.cl_device, properties)
+
+    def _build(self, source: str) -> _Program:
+        program = _Program(self.context, source)
+        try:
+            program._build(arm.build_options(self.plan.arm_controls).encode())
+        except cl.Error as error:
+            try:
+                log = str(program.get_build_info(self.cl_device, cl.program_build_info.LOG))
+            except UnicodeDecodeError as undecoded:
+                log = bytes(undecoded.object).decode(errors="replace")
+            raise BuildFailed(f"the driver cannot build the kernel: {log or error}") from error
+        return program
+
+
+def _source(file: str) -> str:
+    """With its includes pasted in, since drivers differ in how they are told where to look."""
+    text = resources.files("clexporter.worker.probes").joinpath(file).read_text("utf-8")
+    return re.sub(r'^#include "(.+)"$', lambda match: _source(match[1]), text, flags=re.MULTILINE)
+
+
+def is_out_of_memory(error: cl.Error) -> bool:
+    codes = cl.status_code
+    full = codes.MEM_OBJECT_ALLOCATION_FAILURE, codes.OUT_OF_RESOURCES, codes.OUT_OF_HOST_MEMORY
+    return error.code in full
+
+
+class BuildFailed(Exception):
+    pass

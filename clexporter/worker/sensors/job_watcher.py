@@ -1,0 +1,68 @@
+"""Watches one card from inside the worker that probes it."""
+
+import os
+import threading
+from collections import Counter
+from pathlib import Path
+
+from clexporter.host.files import read_text
+from clexporter.model.device import PciAddress
+from clexporter.model.reading import Paths, Reading
+from clexporter.worker.sensors import pci, sources
+from clexporter.worker.sensors.tenants import in_host_namespace
+
+
+class JobWatcher:
+    """Safe to use from several threads."""
+
+    def __init__(self, address: PciAddress, vendor_id: int | None, paths: Paths) -> None:
+        self._address = address
+        self._vendor_id = vendor_id
+        self._paths = paths
+        self._lock = threading.Lock()
+        self._source: sources.Source | None = None
+        self._earlier_jobs: Counter[int] | None = None
+
+    def read(self) -> Reading | None:
+        """Has no workloads and no Xids. `None` if nothing is known of the card."""
+        source = self._awake_source()
+        tenants = source.tenants() if source else None
+        with self._lock:
+            if self._earlier_jobs is None:
+                self._earlier_jobs = Counter(tenants.jobs if tenants else ())
+        if source is None:
+            return sources.asleep(self._address)
+        reading = sources.read_awake(source, tenants, self._paths.sysfs)
+        return None if sources.is_blank(reading) else reading
+
+    def job_arrived(self) -> bool | None:
+        """Whether another process has a job here that the first `read` did not see.
+
+        `None` if the driver does not tell.
+        """
+        source = self._awake_source()
+        if source is None:
+            return False
+        tenants = source.tenants()
+        if tenants is None:
+            return None
+        newcomers = Counter(tenants.jobs) - (self._earlier_jobs or Counter())
+        if in_host_namespace(self._paths.procfs):
+            return not all(map(self._is_ours, newcomers))
+        return newcomers.total() > 1  # one of them is us, under an ID that we may not know
+
+    def _is_ours(self, pid: int) -> bool:
+        """A burn has a worker on each partition of a card."""
+        status = read_text(Path(self._paths.procfs, str(pid), "status"))
+        return pid == os.getpid() or f"\nPPid:\t{os.getppid()}\n" in status
+
+    def _awake_source(self) -> sources.Source | None:
+        if pci.is_asleep(pci.locate(self._address, self._paths.sysfs)):
+            return None
+        with self._lock:
+            if self._source is None:
+                # Loading the OpenCL driver wakes all of its cards anyway.
+                self._source = sources.open_source(
+                    self._address, self._vendor_id, self._paths, spare_sleepers=False
+                )
+            return self._source

@@ -1,1 +1,0 @@
-"""Starting, bounding and reaping the processes in which drivers are loaded."""

@@ -1,0 +1,100 @@
+import pytest
+
+from clexporter.config.flags import COMMANDS, FLAGS
+from clexporter.config.parser import parse
+from clexporter.config.settings import ListenAddress, Settings
+from clexporter.model.errors import UsageError
+from clexporter.version import __version__
+
+
+def test_no_argument_serves_with_the_defaults():
+    assert parse([], {"CLEXPORTER_PORT": "tcp://10.0.0.1:19738"}) == ("serve", Settings())
+
+
+def test_flag_wins_over_its_variable():
+    environment = {"CLEXPORTER_BENCHMARK_INTERVAL": "1h", "CLEXPORTER_NO_BENCHMARK": "1"}
+    _, settings = parse(["--benchmark.interval", "90"], environment)
+    assert (settings.benchmark_interval, settings.no_benchmark) == (90, True)
+
+
+@pytest.mark.parametrize(
+    ("command", "variable", "text", "setting", "value"),
+    [
+        (
+            "serve",
+            "WEB_LISTEN_ADDRESS",
+            '"[::1]:9"\r',
+            "web_listen_address",
+            ListenAddress("::1", 9),
+        ),
+        ("serve", "BENCHMARK_INTERVAL", " 1H30M ", "benchmark_interval", 5400),
+        ("serve", "BENCHMARK_WHEN_BUSY", "\ufeffShare", "benchmark_when_busy", "share"),
+        ("serve", "NO_BENCHMARK", "False", "no_benchmark", False),
+        ("serve", "DEVICES_EXPECTED", "0", "devices_expected", 0),
+        ("serve", "DEVICES_EXPECTED", "", "devices_expected", None),
+        ("serve", "LOG_LEVEL", "WARNING", "log_level", "warn"),
+        ("check", "DEVICE", "00000000:C1:00.0, gpu-0", "device", ("0000:c1:00.0", "gpu-0")),
+        ("pause", "FOR", "2h", "pause_for", 7200),
+        (
+            "check",
+            "BENCHMARK_ARM_CONTROLS",
+            "Kernel-Batching = off, workgroup_batch_size_modifier=-2",
+            "benchmark_arm_controls",
+            (("kernel_batching", 0), ("workgroup_batch_size_modifier", -2)),
+        ),
+    ],
+)
+def test_values_work_as_people_type_them(command, variable, text, setting, value):
+    assert getattr(parse([command], {f"CLEXPORTER_{variable}": text})[1], setting) == value
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        ("--benchmark.intervall 5m", "Did you mean --benchmark.interval?"),
+        ("--benchmark.interval soon", "Write one like"),
+        ("--benchmark.interval 0", "from 1ms"),
+        ("--devices.expected=-1", "whole number"),
+        ("--web.listen-address 19738", "like :19738"),
+        ("--benchmark.arm-controls turbo=1", "Choose from kernel_batching"),
+        ("--benchmark.arm-controls compute_unit_limit=0", "from 1 to"),
+        ("devices --no-benchmark", "`devices` does not take"),
+        ("check --duration 1m", "Add --level burn"),
+        ("check --stored --level deep", "Leave one out"),
+        ("check --json --brief", "Leave one out"),
+        ("forget", "needs a device's ID"),
+        ("rebaseline gpu-0 --all", "either"),
+        ("--json check", "the command comes before its flags"),
+        ("pause 10m", "Did you mean --for 10m?"),
+        ("chek", "invalid choice"),
+    ],
+)
+def test_wrong_call_names_the_cure(arguments, words):
+    with pytest.raises(UsageError) as error:
+        parse(arguments.split(), {})
+    assert words in str(error.value)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "environment"),
+    [
+        (["--nonsense"], {}),
+        ([], {"CLEXPORTER_BENCHMARK_INTERVAL": "x\ny"}),
+        ([], {"CLEXPORTER_BENCHMARK_INTERVALL": "5m"}),
+        (["clear", "gpu-7"], {}),
+        (["check", "--device", "gpu-7"], {}),
+    ],
+)
+def test_wrong_call_is_one_line_and_exit_2(machine, arguments, environment):
+    ended = machine.run(*arguments, env=environment)
+    assert (ended.returncode, ended.stdout, ended.stderr.count("\n")) == (2, "", 1)
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_help_and_version_work_everywhere(command, capsys):
+    for flag in ("--version", "--help"):
+        with pytest.raises(SystemExit, match="0"):
+            parse([command, flag], {})
+    output = capsys.readouterr().out
+    assert output.startswith(f"clexporter {__version__}\n")
+    assert all(flag.name in output for flag in FLAGS if flag.is_for(command))

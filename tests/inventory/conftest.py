@@ -1,0 +1,1 @@
+from tests.health.conftest import healthy, story  # noqa: F401 - pytest finds fixtures by name

@@ -1,0 +1,49 @@
+"""Oclgrind interprets kernels, and so sees what no hardware reports."""
+
+import re
+
+import pytest
+
+from tests.machine import TOOLS
+from tests.worker.probes.alone import run_alone
+from tests.worker.probes.cards import check
+
+LIBRARY = TOOLS / "lib/liboclgrind-rt-icd.so"
+
+
+@pytest.fixture
+def oclgrind(machine):
+    lines = (TOOLS / "oclgrind.env").read_text().splitlines()
+    machine.env |= dict(line.split("=", 1) for line in lines)
+    machine.env |= {"OCL_ICD_VENDORS": str(LIBRARY), "OCLGRIND_GLOBAL_MEM_SIZE": str(4 << 20)}
+    return machine
+
+
+def test_kernels_are_opencl_c_1_1_without_races_or_stray_accesses(oclgrind):
+    log = oclgrind.directory / "oclgrind.log"
+    checks = dict.fromkeys(["OCLGRIND_DATA_RACES", "OCLGRIND_UNIFORM_WRITES"], "1")
+    checks |= {"OCLGRIND_BUILD_OPTIONS": "-cl-std=CL1.1", "OCLGRIND_LOG": str(log)}
+    status, devices = check(oclgrind, "--benchmark.timeout=3m", env=checks)
+    assert (status, devices.keys()) == (0, {"gpu-0"}), devices
+    assert log.read_text() == ""
+
+
+@pytest.mark.parametrize(
+    ("test", "operations"),
+    [
+        ("quick.floating:fp32", {r"call _Z3mad\w+\(\)": 2}),
+        ("quick.floating:fp64", {r"call _Z3mad\w+\(\)": 2}),
+        ("quick.integer:run", {"mul": 1, "add": 1}),
+    ],
+)
+def test_figure_counts_the_operations_that_a_launch_executes(oclgrind, test, operations):
+    oclgrind.env |= {"OCLGRIND_INST_COUNTS": "1", "OCLGRIND_GLOBAL_MEM_SIZE": str(1 << 18)}
+    output, [figures] = run_alone(oclgrind, LIBRARY, [test])
+    [counted] = figures.values()
+
+    last_launch = output.rpartition("Instructions executed")[2].replace(",", "")
+    executed = sum(
+        weight * int(re.search(rf"(?m)(\d+) - {instruction}$", last_launch)[1])
+        for instruction, weight in operations.items()
+    )
+    assert counted <= executed < 1.03 * counted  # the rest is the loop's and the addresses'

@@ -1,0 +1,70 @@
+import pytest
+
+from clexporter.model.reading import Link
+from tests.hardware import AMD, INTEL, Pci
+from tests.worker.sensors.reader import read_here
+
+QEMU = "0x1b36"
+
+
+@pytest.fixture
+def add(machine):
+    return lambda **options: Pci(machine).add(0x3B, driver="other", **options)
+
+
+@pytest.mark.parametrize(
+    ("card", "slot", "link"),
+    [
+        pytest.param({"width": 8}, {}, Link(8, 16), id="narrowed"),
+        pytest.param({"width": 8}, {"max_width": 8}, Link(8, 8), id="narrow slot"),
+        pytest.param({"width": 8, "max_width": 8}, {}, Link(8, 8), id="narrow card"),
+        pytest.param({"width": 4}, {"max_width": 8}, Link(4, 8), id="narrowed in a narrow slot"),
+        pytest.param({"generation": 1}, {}, Link(16, 16, resting=True), id="resting"),
+        pytest.param({"generation": 3}, {"max_generation": 3}, Link(16, 16), id="old slot"),
+        pytest.param({}, {"max_generation": 5}, Link(16, 16), id="old card"),
+        pytest.param({"generation": 0}, {}, Link(16, 16), id="unknown speed"),
+        pytest.param({"width": 8}, {"max_width": 255}, Link(8, 8), id="unknown slot"),
+        pytest.param({}, {"max_width": 1, "max_generation": 1}, Link(16, 16), id="made-up slot"),
+    ],
+)
+def test_link_is_held_against_what_card_and_slot_both_offer(machine, add, card, slot, link):
+    function = add()
+    function.set_link(**card)
+    function.port.set_link(**slot)
+    assert read_here(machine, function).link == link
+
+
+@pytest.mark.parametrize("width", [0, 63, 255])
+def test_impossible_width_is_unknown(machine, add, width):
+    function = add()
+    function.set_link(width=width)
+    assert read_here(machine, function) is None
+
+
+@pytest.mark.parametrize("vendor", [AMD, INTEL])
+def test_link_is_found_above_the_cards_own_switch(machine, add, vendor):
+    function = add(vendor=vendor, own_switch=True)
+    edge = function.port.port
+    edge.set_link(width=4)
+    edge.port.set_link(max_width=8)
+    assert read_here(machine, function).link == Link(4, 8)
+
+
+def test_switch_on_the_mainboard_is_a_slot_like_any_other(machine, add):
+    function = add(own_switch=True)
+    function.port.port.set_link(width=4)
+    assert read_here(machine, function).link == Link(16, 16)
+
+
+def test_virtual_machine_never_shows_a_narrowed_link(machine, add):
+    on_root_bus, behind_port = add(port=False), add(function=1)
+    behind_port.port.write({"vendor": QEMU, "max_link_width": 32})
+    for function in (on_root_bus, behind_port):
+        function.set_link(width=8)
+        assert read_here(machine, function).link == Link(8, 8)
+
+
+def test_in_a_virtual_machine_nvml_is_believed_before_sysfs(nvml, reader):
+    card = nvml.add(port=False, link_width=16, link_generation=1)
+    card.pci.set_link(width=1, generation=4)
+    assert reader.read(card).link == Link(16, 16, resting=True)
