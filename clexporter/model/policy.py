@@ -1,19 +1,43 @@
 """The numbers and choices by which cards are judged."""
 
-from dataclasses import dataclass
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from enum import StrEnum, auto
+from typing import Annotated
+
+from clexporter.model.device import Device
+
+
+@dataclass(frozen=True, slots=True)
+class Range:
+    """The values that the config file may give a threshold."""
+
+    least: float
+    most: float
+
+
+Share = Annotated[float, Range(0.001, 0.99)]
+"""A part of a whole, typed as 0.05 or 5%."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Thresholds:
-    slowdown: float = 0.05
+    """Each field is a key of the config file, and its docstring is that key's line in the docs.
+
+    A name that ends in `_seconds` takes a duration, and one that ends in `_bytes` a size.
+    A number must be over 0, unless a `Range` says otherwise.
+    """
+
+    slowdown: Share = 0.05
     """The least loss against a card's own baseline that makes it slow."""
-    transfer_slowdown: float = 0.2
+    transfer_slowdown: Share = 0.2
     """The same for transfers, which share the host's memory and switches with other cards."""
-    slow_probes: int = 3
+    slow_probes: Annotated[int, Range(2, 20)] = 3
     """Probes in a row that must agree on a loss."""
     failed_probes: int = 2
     """Probes in a row that must hang, crash or end in an error."""
-    memory_loss: float = 0.03
+    memory_loss: Share = 0.03
     """The share of its memory that a card may lose. Each driver version keeps a different part."""
     cool_down_seconds: float = 300
     """How long after a burn a card's speed is not judged."""
@@ -25,6 +49,79 @@ class Thresholds:
     """Time without another hardware Xid that ends the `xid` fault."""
 
 
+class XidMeaning(StrEnum):
+    """What the operator says that an Xid means, in place of the catalogue's word."""
+
+    IGNORE = auto()
+    """An event, and no fault."""
+    INSPECT = auto()
+    """The fault `xid`."""
+    MEMORY = auto()
+    """The fault `memory_errors`."""
+    RESET = auto()
+    REBOOT = auto()
+    """Both are the fault `reset_required`, with that action."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Spec:
+    """What every card of one model must meet."""
+
+    at_least: dict[str, float] = field(default_factory=dict)
+    """The least figure, by test."""
+    power_limit_watts: float | None = None
+    pcie_generation: int | None = None
+    vbios: tuple[str, ...] = ()
+    """Any of these."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Expect:
+    cards: int | None = None
+    """Physical GPUs and accelerators."""
+    models: dict[str, Spec] = field(default_factory=dict)
+
+    def spec_for(self, device: Device) -> Spec | None:
+        names = {plain_model(name) for name in (device.model, device.steady_model)}
+        return next((spec for m, spec in self.models.items() if plain_model(m) in names), None)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class DevicePolicy:
+    probe: bool = True
+    ignore: frozenset[str] = frozenset()
+    """The reasons that are excused on this card."""
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Policy:
+    """`card_ids` are all the names of one card: its label, its serial number and its UUID."""
+
     thresholds: Thresholds = Thresholds()
+    expect: Expect = field(default_factory=Expect)
+    report_only: frozenset[str] = frozenset()
+    """The reasons that are excused on every card."""
+    xids: dict[int, XidMeaning] = field(default_factory=dict)
+    devices: dict[str, DevicePolicy] = field(default_factory=dict)
+    """By `plain_id`."""
+
+    def excuses(self, card_ids: Iterable[str], reason: str) -> bool:
+        """An excused fault stays visible, but alerts nobody and drains nothing."""
+        return reason in self.report_only or any(reason in d.ignore for d in self._of(card_ids))
+
+    def probes(self, card_ids: Iterable[str]) -> bool:
+        return all(each.probe for each in self._of(card_ids))
+
+    def _of(self, card_ids: Iterable[str]) -> list[DevicePolicy]:
+        if not self.devices:
+            return []
+        return [self.devices[name] for name in map(plain_id, card_ids) if name in self.devices]
+
+
+def plain_id(name: str) -> str:
+    """In lower case, and a UUID without the `GPU-` that nvidia-smi puts before it."""
+    return re.sub(r"^gpu-(?=[0-9a-f]{8}-)", "", name.strip().lower())
+
+
+def plain_model(name: str) -> str:
+    return " ".join(name.casefold().split())
