@@ -2,11 +2,10 @@ import os
 
 import pytest
 
-from clexporter.host.kernel_log import MAX_PER_CARD, read_xids
-from clexporter.model.device import NVIDIA, PciAddress
-from clexporter.model.reading import Reading, Xid
-from tests.hardware import AmdCard, KernelLog
-from tests.worker.sensors.reader import address, paths, read_here
+from clexporter.host.kernel_log import read_log
+from clexporter.model.device import PciAddress
+from tests.hardware import KernelLog
+from tests.worker.sensors.reader import paths
 
 CARD = "0000:3b:00.0"
 
@@ -18,33 +17,7 @@ def log(machine):
 
 def codes(machine, card=CARD):
     at = PciAddress.parse(card)
-    return [xid.code for xid in read_xids([at], paths(machine))[at]]
-
-
-def test_card_that_fell_off_the_bus_keeps_its_last_words(machine, nvml, reader, log):
-    card = nvml.add()
-    log.write("usb 1-1: new device")
-    log.xid(card.address, 79, age=30)
-    card.fail("lost")
-    card.pci.remove()
-    xid = Xid(79, sequence=1, age_seconds=pytest.approx(30, abs=1))
-    assert reader.read(card, NVIDIA) == Reading(address=address(card), xids=(xid,))
-
-
-def test_unreadable_log_differs_from_a_quiet_one(machine, nvml, reader):
-    card = nvml.add()
-    assert reader.read(card).xids is None
-    KernelLog(machine)
-    assert reader.read(card).xids == ()
-    assert read_here(machine, AmdCard(machine)).xids is None
-
-
-def test_each_card_has_its_own_latest_events(machine, log):
-    log.xid("0001:3b:00.0", 48)
-    for code in range(100):
-        log.xid(CARD, code)
-    assert codes(machine) == list(range(100))[-MAX_PER_CARD:]
-    assert codes(machine, "0001:3b:00.0") == [48]
+    return [event.xid for event in read_log(paths(machine)).events if event.address == at]
 
 
 def test_every_drivers_wording_is_understood(machine, log):

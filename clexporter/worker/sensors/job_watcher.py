@@ -24,7 +24,7 @@ class JobWatcher:
         self._earlier_jobs: Counter[int] | None = None
 
     def read(self) -> Reading | None:
-        """Has no workloads and no Xids. `None` if nothing is known of the card."""
+        """Has no workloads. `None` if nothing is known of the card."""
         source = self._awake_source()
         tenants = source.tenants() if source else None
         with self._lock:

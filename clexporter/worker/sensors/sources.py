@@ -62,4 +62,4 @@ def asleep(address: PciAddress) -> Reading:
 
 
 def is_blank(reading: Reading) -> bool:
-    return replace(reading, xids=reading.xids or None) == Reading(address=reading.address)
+    return reading == Reading(address=reading.address)

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from clexporter.host.cgroups import workloads_of
-from clexporter.host.kernel_log import read_xids
 from clexporter.model.device import NVIDIA, PciAddress
 from clexporter.model.reading import Paths, Reading
 from clexporter.worker.sensors import drm, pci, sources
@@ -23,7 +22,6 @@ def read_cards(cards: Sequence[tuple[PciAddress, int | None]], paths: Paths) -> 
         for address, vendor_id in vendors.items()
         if not pci.is_asleep(pci.locate(address, paths.sysfs))
     }
-    xids = read_xids([address for address in awake if vendors[address] == NVIDIA], paths)
     drm_clients = functools.cache(lambda: drm.read_clients(paths.procfs))
 
     def read(address: PciAddress) -> Reading:
@@ -34,6 +32,6 @@ def read_cards(cards: Sequence[tuple[PciAddress, int | None]], paths: Paths) -> 
         pids = {*tenants.jobs, *tenants.bystanders} if tenants else set()
         if reading.busy and not pids and vendors[address] != NVIDIA:
             pids = drm_clients().get(str(address), set())
-        return replace(reading, workloads=workloads_of(pids, paths.procfs), xids=xids.get(address))
+        return replace(reading, workloads=workloads_of(pids, paths.procfs))
 
     return tuple(reading for reading in map(read, vendors) if not sources.is_blank(reading))

@@ -1,15 +1,14 @@
 import pytest
 
-from tests.hardware import AmdCard, KernelLog, Pci, Processes, slurm_cgroup
+from tests.hardware import AmdCard, Pci, Processes, slurm_cgroup
 from tests.machine import wait_for
 
 
 def test_readings_are_fresh_but_nvml_starts_once(machine, nvml, reader):
     card = nvml.add(processes=[123])
     Processes(machine).add(123, cgroup=slurm_cgroup(4711))
-    KernelLog(machine).xid(card.address, 13)
     first = reader.watch(card)
-    assert (first.busy, first.workloads, first.xids) == (True, (), None)
+    assert (first.busy, first.workloads) == (True, ())
     card.set(temperature=90)
     assert reader.evaluate("lookout.read()").temperature_celsius == 90
     queries = [call.query for call in nvml.calls()]
