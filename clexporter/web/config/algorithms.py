@@ -2,7 +2,7 @@
 
 import ssl
 
-from clexporter.web.config.entries import Entry
+from clexporter.config.entries import Entry
 
 KEYS = (
     "min_version",

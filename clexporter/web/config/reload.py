@@ -3,8 +3,8 @@
 import logging
 from pathlib import Path
 
+from clexporter.config.entries import ConfigError, parse
 from clexporter.model.errors import UsageError
-from clexporter.web.config.entries import ConfigError, parse
 from clexporter.web.config.files import Files
 from clexporter.web.config.schema import read_policy
 from clexporter.web.policy import Policy

@@ -2,8 +2,8 @@
 
 import re
 
+from clexporter.config.entries import Entry
 from clexporter.model.duration import parse_duration
-from clexporter.web.config.entries import Entry
 from clexporter.web.config.files import Files
 from clexporter.web.config.tls import read_tls
 from clexporter.web.policy import Policy, RateLimit

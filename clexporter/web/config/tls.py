@@ -6,8 +6,8 @@ import os
 import ssl
 from collections.abc import Iterator
 
+from clexporter.config.entries import ConfigError, Entry
 from clexporter.web.config import algorithms
-from clexporter.web.config.entries import ConfigError, Entry
 from clexporter.web.config.files import Files
 from clexporter.web.policy import Tls
 

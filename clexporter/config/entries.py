@@ -1,14 +1,19 @@
 """YAML, read strictly. An error gives the line, but no text that could be a secret."""
 
 import difflib
+import os
 import re
+import stat
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TypeVar
 
 import yaml
 
 _Choice = TypeVar("_Choice")
+
+MAX_FILE_BYTES = 256 * 1024
 
 _PLAIN_WORD = re.compile(r"[A-Za-z][\w-]{0,49}")
 _NULL = "tag:yaml.org,2002:null"
@@ -86,6 +91,22 @@ class Entry:
                 raise entry.error(f"repeats line {found[key].line}. Keep one of the two")
             found[key] = entry
         return {key: found.get(key, Entry(key, self.line)) for key in keys}
+
+
+def content_or_problem(path: Path) -> bytes | str:
+    try:
+        if not stat.S_ISREG(path.stat().st_mode):  # a pipe would block the server
+            return "it is not a regular file. Give the path of one"
+        with path.open("rb") as file:
+            content = file.read(MAX_FILE_BYTES + 1)
+    except PermissionError:
+        return f"user {os.getuid()} may not read it. Change its group or mode"
+    except (OSError, ValueError) as error:
+        cause = getattr(error, "strerror", None) or "not a path"
+        return f"it cannot be read ({cause.lower()}). Check the path"
+    if len(content) > MAX_FILE_BYTES:
+        return f"it is over the limit of {MAX_FILE_BYTES // 1024} KiB. Keep only what is needed"
+    return content
 
 
 def parse(content: bytes) -> Entry:
