@@ -1,38 +1,74 @@
-"""Metrics of sensors. A partitioned card has them once, on its first partition."""
+"""Metrics of sensors, made from their declarations in `Reading`.
 
-from collections.abc import Callable, Iterable
-from operator import attrgetter
+A partitioned card has them once, on its first partition.
+"""
+
+import dataclasses
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from typing import Any, get_args
 
 from clexporter.model.history import XidCause
 from clexporter.model.host import Card
-from clexporter.model.reading import Reading, Throttle
+from clexporter.model.reading import Metric, Reading
 from clexporter.views.metrics.table import CardMetric, Series
 
 MAX_WORKLOADS = 8
+
+_Sensor = tuple[tuple[str, ...], Metric]
+"""The names of the fields that lead to its value, and its declaration."""
 
 
 def _reading(card: Card) -> Reading | None:
     return card.reading if card.id in (card.physical_id, f"{card.physical_id}/0") else None
 
 
-def _sensor(
-    name: str,
-    help: str,
-    read: Callable[[Reading], Iterable[Series] | float | None] | None = None,
-    *labels: str,
-) -> CardMetric:
-    value = read or attrgetter(name)
+def _declared(owner: Any, path: tuple[str, ...] = ()) -> Iterator[_Sensor]:
+    for field in dataclasses.fields(owner):
+        for argument in get_args(field.type):
+            if isinstance(argument, Metric):
+                yield (*path, field.name), argument
+            elif dataclasses.is_dataclass(argument):
+                yield from _declared(argument, (*path, field.name))
+
+
+def _series(reading: Reading | None, sensor: _Sensor) -> Iterable[Series]:
+    path, metric = sensor
+    value: Any = reading
+    for name in path:
+        value = getattr(value, name, None)
+    if value is None:
+        return ()
+    if metric.choices:
+        return (((choice,), choice in value) for choice in metric.choices)
+    if isinstance(value, dict):
+        return (((key,), each) for key, each in value.items())
+    if isinstance(value, str):
+        return [((value,), 1)]
+    return [((metric.label_value,) if metric.label else (), value)]
+
+
+def _row(sensors: list[_Sensor]) -> CardMetric:
+    _, metric = sensors[0]
     return CardMetric(
-        f"opencl_device_{name}",
-        help,
-        lambda card: value(reading) if (reading := _reading(card)) else None,
-        labels,
+        f"opencl_device_{metric.name}",
+        metric.help,
+        lambda card: [each for sensor in sensors for each in _series(_reading(card), sensor)],
+        (metric.label,) if metric.label else (),
     )
 
 
-def _throttles(reading: Reading) -> Iterable[Series]:
-    if reading.throttles is not None:
-        yield from (((cause,), cause in reading.throttles) for cause in Throttle)
+def _rows() -> Iterable[CardMetric]:
+    by_name = defaultdict(list)
+    for path, metric in _declared(Reading):
+        by_name[metric.name].append((path, metric))
+    return map(_row, by_name.values())
+
+
+def _workloads(card: Card) -> Iterable[Series]:
+    if reading := _reading(card):
+        for workload in reading.workloads[:MAX_WORKLOADS]:
+            yield (workload.pod_uid, workload.slurm_job), 1
 
 
 def _xid_counts(card: Card) -> Iterable[Series]:
@@ -41,48 +77,7 @@ def _xid_counts(card: Card) -> Iterable[Series]:
 
 
 METRICS = (
-    _sensor("temperature_celsius", "Temperature of the chip."),
-    _sensor("power_watts", "Power that the card draws."),
-    _sensor("power_limit_watts", "The power limit in force."),
-    _sensor("utilization_ratio", "Share of the time in which a kernel ran, our probes included."),
-    _sensor("memory_used_bytes", "Memory in use, our probes' included."),
-    _sensor(
-        "clock_hertz",
-        "The present rate of the core or memory clock.",
-        lambda reading: (((clock,), hertz) for clock, hertz in reading.clocks_hertz.items()),
-        "clock",
-    ),
-    _sensor("throttled", "1 if this cause holds the clocks down.", _throttles, "cause"),
-    _sensor(
-        "pcie_link_width",
-        "PCIe lanes in use.",
-        lambda reading: reading.link.width if reading.link else None,
-    ),
-    _sensor(
-        "pcie_link_max_width",
-        "PCIe lanes that both the card and its slot offer.",
-        lambda reading: reading.link.max_width if reading.link else None,
-    ),
-    _sensor(
-        "ecc_errors_total",
-        "Memory errors since the kernel's driver was loaded.",
-        lambda reading: [
-            (("corrected",), reading.corrected_errors),
-            (("uncorrected",), reading.uncorrected_errors),
-        ],
-        "type",
-    ),
-    _sensor(
-        "remapped_rows",
-        "Memory rows that were replaced by spares, by the type of error that led to it.",
-        lambda reading: [
-            (("corrected",), reading.rows_remapped_corrected),
-            (("uncorrected",), reading.rows_remapped_uncorrected),
-        ],
-        "type",
-    ),
-    _sensor("remap_pending", "1 if a row will be remapped at the card's next reset."),
-    _sensor("remap_failed", "1 if a row could not be remapped."),
+    *_rows(),
     CardMetric(
         "opencl_device_xid_events_total",
         "NVIDIA's Xid events, by what they point at. Left out if the kernel's log is unreadable.",
@@ -95,13 +90,10 @@ METRICS = (
         lambda card: card.history.watch.last_xid,
         outlives_card=True,
     ),
-    _sensor(
-        "workload_info",
+    CardMetric(
+        "opencl_device_workload_info",
         "A Kubernetes pod or Slurm job that has a process on the card. Always 1.",
-        lambda reading: (
-            ((each.pod_uid, each.slurm_job), 1) for each in reading.workloads[:MAX_WORKLOADS]
-        ),
-        "pod_uid",
-        "slurm_job",
+        _workloads,
+        ("pod_uid", "slurm_job"),
     ),
 )
