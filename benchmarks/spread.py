@@ -9,6 +9,7 @@ import sys
 import time
 
 from benchmarks.real_host import RealHost, Targets, watching_the_card
+from clexporter.model.tests import FIGURES, ThresholdKind
 
 PROBES = 10
 GAP_SECONDS = 20
@@ -43,7 +44,7 @@ def main():
     for test in probes[0]["results"]:
         figures = [probe["results"][test] for probe in probes]
         spread = statistics.stdev(figures) / statistics.mean(figures)
-        if "_to_" in test or test == "launch_latency":
+        if FIGURES[test].judged_by is not ThresholdKind.SLOWDOWN:
             print(f"spread of {test}: {spread:.2%}, which has no target")
         else:
             targets.report(f"spread of {test}", f"{spread:.2%}", "0.5%", spread < 0.005)

@@ -1,4 +1,4 @@
-"""The tests of a probe, and what came of one."""
+"""What came of a probe."""
 
 from dataclasses import dataclass, field
 from enum import StrEnum, auto
@@ -15,27 +15,6 @@ class Outcome(StrEnum):
     CRASH = auto()
     ERROR = auto()
 
-
-class Unit(StrEnum):
-    OPERATIONS_PER_SECOND = "op/s"
-    BYTES_PER_SECOND = "B/s"
-    SECONDS = "s"
-
-
-UNITS = {
-    "fp32": Unit.OPERATIONS_PER_SECOND,
-    "fp64": Unit.OPERATIONS_PER_SECOND,
-    "fp16": Unit.OPERATIONS_PER_SECOND,
-    "int32": Unit.OPERATIONS_PER_SECOND,
-    "tensor": Unit.OPERATIONS_PER_SECOND,
-    "memory_read": Unit.BYTES_PER_SECOND,
-    "memory_write": Unit.BYTES_PER_SECOND,
-    "memory_copy": Unit.BYTES_PER_SECOND,
-    "host_to_device": Unit.BYTES_PER_SECOND,
-    "device_to_host": Unit.BYTES_PER_SECOND,
-    "launch_latency": Unit.SECONDS,
-}
-"""Every figure that a probe can give, in the order in which they are shown."""
 
 Figures = dict[str, float]
 

@@ -1,6 +1,6 @@
 """Figures as people read them."""
 
-from clexporter.model.probe import UNITS
+from clexporter.model.tests import FIGURES
 
 _PREFIXES = {"P": 1e15, "T": 1e12, "G": 1e9, "M": 1e6, "k": 1e3, "": 1, "m": 1e-3, "µ": 1e-6}
 
@@ -9,7 +9,7 @@ def format_figure(test: str, value: float) -> str:
     rounded = float(f"{value:.4g}")  # or 999.97 G would show as 1000.0 G
     prefix = next((prefix for prefix, scale in _PREFIXES.items() if rounded >= scale), "µ")
     scaled = value / _PREFIXES[prefix]
-    return f"{scaled:.{2 if round(scaled, 2) < 10 else 1}f} {prefix}{UNITS[test]}"
+    return f"{scaled:.{2 if round(scaled, 2) < 10 else 1}f} {prefix}{FIGURES[test].unit}"
 
 
 def format_bytes(size: int) -> str:

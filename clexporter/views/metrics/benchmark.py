@@ -3,13 +3,16 @@
 from collections.abc import Callable, Iterable
 
 from clexporter.model.host import Card
-from clexporter.model.probe import UNITS, Outcome, Unit
+from clexporter.model.probe import Outcome
+from clexporter.model.tests import FIGURES, Unit
 from clexporter.views.metrics.table import CardMetric, Series
 
 
 def _figures(unit: Unit) -> Callable[[Card], Iterable[Series]]:
     return lambda card: (
-        ((test,), value) for test, value in card.history.figures.items() if UNITS[test] is unit
+        ((test,), value)
+        for test, value in card.history.figures.items()
+        if FIGURES[test].unit is unit
     )
 
 

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from clexporter.model.history import History, Point
-from clexporter.model.probe import UNITS, Outcome
+from clexporter.model.probe import Outcome
+from clexporter.model.tests import FIGURES
 
 WIDTH, HEIGHT = 240, 40
 _LEAST_SPAN = 0.2
@@ -24,7 +25,7 @@ class Plot:
 def of(history: History) -> list[Plot]:
     points = [point for point in history.recent if point.outcome is not Outcome.BUSY]
     tests = set(history.figures).union(*(point.figures for point in points))
-    return [_plot(test, points) for test in UNITS if test in tests]
+    return [_plot(test, points) for test in FIGURES if test in tests]
 
 
 def _plot(test: str, points: Sequence[Point]) -> Plot:

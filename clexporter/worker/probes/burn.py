@@ -5,9 +5,10 @@ import time
 from collections.abc import Callable
 
 from clexporter.model.findings import Burn
+from clexporter.model.probe import Figures
 from clexporter.model.reading import HARDWARE_THROTTLES, Reading, describe_throttles
 from clexporter.worker.probes.quick import floating, tensor
-from clexporter.worker.probes.runtime.case import Inconclusive
+from clexporter.worker.probes.runtime.inconclusive import Inconclusive
 from clexporter.worker.probes.runtime.session import Session
 from clexporter.worker.probes.runtime.timing import Stopwatch
 
@@ -23,7 +24,7 @@ class GaveOut(Exception):
     """The card cannot bear the load."""
 
 
-def run(session: Session, read: Callable[[], Reading | None], show: Callable[[Burn], None]) -> None:
+def run(session: Session) -> Figures:
     guard = _Guard()
     test, measure = _hottest_load(session)
     tally = _Tally(test, session.plan.burn_seconds, session.plan.temperature_limit_celsius)
@@ -32,13 +33,13 @@ def run(session: Session, read: Callable[[], Reading | None], show: Callable[[Bu
         session.stopwatch = Stopwatch()  # or it would keep a day's samples
         session.stopwatch.round_trip = round_trip
         rate = measure(_LAUNCH_SECONDS)
-        reading = read()
+        reading = session.read_sensors()
         burn = session.findings.burn = tally.add(time.monotonic() - start, rate, reading)
-        show(burn)
+        session.show_burn(burn)
         guard.check(burn, reading)
         session.checkpoint("")
         if burn.seconds >= session.plan.burn_seconds:
-            return
+            return {}
 
 
 def _hottest_load(session: Session) -> tuple[str, Callable[[float], float]]:

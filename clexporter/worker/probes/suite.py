@@ -1,23 +1,24 @@
 """Runs every test that applies to a device, and turns whatever happens into one outcome."""
 
 import contextlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import pyopencl as cl
 
 from clexporter.model.device import Device
-from clexporter.model.findings import Burn, Findings
+from clexporter.model.findings import Findings
 from clexporter.model.messages import Stage
-from clexporter.model.plan import Level, Plan
-from clexporter.model.probe import UNITS, Figures, Outcome, ProbeResult
+from clexporter.model.plan import Plan
+from clexporter.model.probe import Figures, Outcome, ProbeResult
 from clexporter.model.reading import Reading
+from clexporter.model.tests import FIGURES, applicable
 from clexporter.model.text import printable
 from clexporter.worker.probes import burn
-from clexporter.worker.probes.quick import floating, integer, latency, memory, tensor, transfer
-from clexporter.worker.probes.quick.tensor_instructions import instructions
-from clexporter.worker.probes.runtime.case import Case, Inconclusive
+from clexporter.worker.probes.quick import latency
 from clexporter.worker.probes.runtime.contention import Busy, ContentionGuard
+from clexporter.worker.probes.runtime.inconclusive import Inconclusive
+from clexporter.worker.probes.runtime.rows import run_test
 from clexporter.worker.probes.runtime.session import BuildFailed, Session, is_out_of_memory
 from clexporter.worker.probes.runtime.verify import WrongResult
 
@@ -26,19 +27,6 @@ KERNEL_REVISION = 1
 
 _MAX_DETAIL_CHARACTERS = 1000
 _AMPLE_BYTES = 2 << 30  # with this much free, nobody else is why memory is refused
-
-_TRANSFER = Case("transfer", transfer.run)
-_PORTABLE = (
-    Case("launch latency", latency.run),  # first: the others' calibration subtracts it
-    Case("int32", integer.run),
-    Case("fp32", floating.fp32),
-    Case("fp64", floating.fp64, lambda device: device.features.fp64),
-    Case("fp16", floating.fp16, lambda device: device.features.fp16),
-    Case("memory", memory.run),
-    _TRANSFER,
-)
-# Nothing should follow it, since a driver that chokes on it may take the context along.
-_TENSOR = Case("tensor", tensor.run, lambda device: bool(instructions(device.compute_capability)))
 
 
 @dataclass(frozen=True)
@@ -61,22 +49,24 @@ def probe(device: Device, handle: int, plan: Plan, hooks: ProbeHooks) -> ProbeRe
         hooks.announce(Stage(stage))
         session = Session(device, handle, plan)
         session.free_memory_bytes, session.checkpoint = guard.free_memory_bytes, checkpoint
+        session.read_sensors = guard.read
+        session.show_burn = lambda so_far: hooks.announce(Stage(stage, so_far))
         findings = session.findings
-        for case in _cases(device, plan.level, hooks):
-            stage = f"the {case.name} test"
+        for test in applicable(device, plan.level):
+            stage = f"the {test.name} test"
             checkpoint()
             left_out = findings.left_out
-            with hooks.turn_at_transfers() if case is _TRANSFER else contextlib.nullcontext():
-                figures |= case.run(session)
+            with hooks.turn_at_transfers() if test.takes_turns else contextlib.nullcontext():
+                figures |= run_test(test, session)
             if findings.left_out == left_out:
-                findings.passed += (case.name,)
+                findings.passed += (test.name,)
         if findings.left_out == left_out:
             checkpoint()
     except (Busy, WrongResult, BuildFailed, Inconclusive, burn.GaveOut, cl.Error) as error:
         return replace(_ended_early(error, stage, guard), findings=findings)
     return ProbeResult(
         Outcome.OK,
-        figures={name: figures[name] for name in UNITS if name in figures},
+        figures={name: figures[name] for name in FIGURES if name in figures},
         busy_seconds=None if findings.burn else session.stopwatch.busy_seconds(),
         host_timed=session.stopwatch.host_timed,
         contended=guard.contended,
@@ -84,24 +74,6 @@ def probe(device: Device, handle: int, plan: Plan, hooks: ProbeHooks) -> ProbeRe
         conditions=_conditions(device, plan, guard.read()),
         findings=findings,
     )
-
-
-def _cases(device: Device, level: Level, hooks: ProbeHooks) -> Iterator[Case]:
-    def show(so_far: Burn) -> None:
-        hooks.announce(Stage("the burn test", so_far))
-
-    def run_burn(session: Session) -> Figures:
-        burn.run(session, hooks.guard.read, show)
-        return {}
-
-    cases = [*_PORTABLE, _TENSOR]
-    if level is Level.DEEP:
-        from clexporter.worker.probes.deep.cases import CASES  # the quick probe has no time for it
-
-        cases = [*_PORTABLE, *CASES, _TENSOR]
-    elif level is Level.BURN:
-        cases.append(Case("burn", run_burn))
-    return (case for case in cases if case.applies(device))
 
 
 def _ended_early(error: Exception, stage: str, guard: ContentionGuard) -> ProbeResult:

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from clexporter.model import tests
 from clexporter.model.device import Device, DeviceType, PciAddress
 from clexporter.model.driver import Driver, DriverStatus, Listing
 from clexporter.model.findings import Burn, Findings, Sweep, Units
@@ -9,12 +10,12 @@ from clexporter.model.history import History, Point, Record
 from clexporter.model.host import Card, Host, Pause, Presence
 from clexporter.model.moment import Moment
 from clexporter.model.plan import Level
-from clexporter.model.probe import UNITS, Outcome, ProbeResult
+from clexporter.model.probe import Outcome, ProbeResult
 from clexporter.model.reading import Clock, Link, Reading, Throttle, Workload
 from clexporter.model.verdict import Reason, State, Verdict
 
 NOW = Moment(1_800_000_000)
-FIGURES = dict.fromkeys(UNITS, 2.5e12) | {"fp32": 6.5e13, "launch_latency": 2e-5}
+FIGURES = dict.fromkeys(tests.FIGURES, 2.5e12) | {"fp32": 6.5e13, "launch_latency": 2e-5}
 
 
 def ago(seconds):
@@ -53,7 +54,9 @@ def healthy_card(bus, text="Acme A1"):
         last_success=Record(ago(180), ProbeResult(Outcome.OK, figures=FIGURES)),
         recent=tuple(Point(time, Outcome.OK, FIGURES) for time in range(38)),
     )
-    verdict = Verdict(State.HEALTHY, summary="it passed", baseline_ratios=dict.fromkeys(UNITS, 1))
+    verdict = Verdict(
+        State.HEALTHY, summary="it passed", baseline_ratios=dict.fromkeys(tests.FIGURES, 1)
+    )
     return Card(device, serial=text, vbios=text, history=history, reading=reading, verdict=verdict)
 
 

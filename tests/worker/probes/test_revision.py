@@ -4,7 +4,7 @@ import re
 from clexporter.worker.probes.suite import KERNEL_REVISION
 from tests.machine import ROOT
 
-DIGESTS = {1: "b2d5c6a016b5ac1c"}
+DIGESTS = {1: "90f65acb47f48902"}
 
 
 def test_changed_kernels_get_new_baselines():

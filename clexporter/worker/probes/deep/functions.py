@@ -9,7 +9,7 @@ import pyopencl as cl
 from numpy.typing import NDArray
 
 from clexporter.model.probe import Figures
-from clexporter.worker.probes.runtime.case import Inconclusive
+from clexporter.worker.probes.runtime.inconclusive import Inconclusive
 from clexporter.worker.probes.runtime.session import Session
 from clexporter.worker.probes.runtime.verify import WrongResult
 

@@ -8,7 +8,6 @@ at most 2^-16, and all four with at most 2^-64.
 import numpy as np
 from numpy.typing import NDArray
 
-from clexporter.model.device import Device
 from clexporter.model.probe import Figures
 from clexporter.worker.probes.runtime.session import Session
 from clexporter.worker.probes.runtime.verify import WrongResult, expect_equal
@@ -20,10 +19,6 @@ _VECTORS, _VECTOR_BITS = 4, 16  # 2^24 * 2^16 * 4096 < 2^53
 _LAST_LAUNCH_SECONDS = 0.02  # the next would take eight times as long
 
 _Matrix = NDArray[np.float32]
-
-
-def fits(device: Device) -> bool:
-    return (device.local_memory_bytes or 0) > 3 * 4 * _TILE**2
 
 
 def run(session: Session) -> Figures:

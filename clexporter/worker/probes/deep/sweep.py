@@ -10,7 +10,7 @@ from clexporter.model.probe import Figures
 from clexporter.model.quantity import format_bytes
 from clexporter.worker.probes.deep import march, room
 from clexporter.worker.probes.deep.march import BLOCK_BYTES, NOTHING, Kind, Pattern, Step
-from clexporter.worker.probes.runtime.case import Inconclusive
+from clexporter.worker.probes.runtime.inconclusive import Inconclusive
 from clexporter.worker.probes.runtime.session import Session
 from clexporter.worker.probes.runtime.timing import Sample
 from clexporter.worker.probes.runtime.verify import WrongResult

@@ -8,7 +8,7 @@ import pyopencl as cl
 
 from clexporter.model.device import ArmControl
 from clexporter.worker.probes.runtime import calls
-from clexporter.worker.probes.runtime.case import Inconclusive
+from clexporter.worker.probes.runtime.inconclusive import Inconclusive
 
 Controls = Mapping[ArmControl, int]
 

@@ -14,8 +14,9 @@ from numpy.typing import NDArray
 from pyopencl._cl import _Program
 
 from clexporter.model.device import Device
-from clexporter.model.findings import Findings
+from clexporter.model.findings import Burn, Findings
 from clexporter.model.plan import Plan
+from clexporter.model.reading import Reading
 from clexporter.worker.opencl import pocl
 from clexporter.worker.probes.runtime import arm
 from clexporter.worker.probes.runtime.timing import Sample, Stopwatch
@@ -36,6 +37,8 @@ class Session:
         """What the card has free right now, where a sensor tells."""
         self.checkpoint: Callable[[str], None] = lambda wrong: None
         """For a long test to call now and then, with whatever it has found wrong so far."""
+        self.read_sensors: Callable[[], Reading | None] = lambda: None
+        self.show_burn: Callable[[Burn], None] = lambda so_far: None
         self.stopwatch = Stopwatch()
         self.random = np.random.default_rng()
         pocl.name_the_cpu(device, handle)

@@ -4,7 +4,8 @@ import re
 
 import pytest
 
-from clexporter.worker.probes.deep.cases import CASES
+from clexporter.model.plan import Level
+from clexporter.model.tests import TESTS
 from tests.machine import TOOLS
 from tests.simulator import TransferFlip
 from tests.worker.probes.alone import run_alone
@@ -35,12 +36,13 @@ def test_awkward_cards_raise_no_false_alarm(machine):
     assert status == 0
 
 
-@pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
+@pytest.mark.parametrize(
+    "case", [test for test in TESTS if test.levels == {Level.DEEP}], ids=lambda case: case.name
+)
 def test_one_flipped_bit_fails_the_test_that_gave_it(machine, case):
     faults = [{"flip": flip} for flip in FLIPS[case.name]]
     driver = add_faulty_cards(machine, [{}, *faults], CL_DEVICE_SVM_CAPABILITIES=15)
-    name = f"{case.run.__module__.removeprefix('clexporter.worker.probes.')}:run"
-    _, [sound, *faulty] = run_alone(machine, driver.library, [name] * (1 + len(faults)))
+    _, [sound, *faulty] = run_alone(machine, driver.library, [case.function] * (1 + len(faults)))
     assert (sound, struck(driver)) == ({}, set(range(1, 1 + len(faults))))
     assert [type(result) for result in faulty] == [str] * len(faults)
 

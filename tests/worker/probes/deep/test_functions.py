@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from clexporter.worker.probes.deep.functions import FUNCTIONS, check_bound
-from clexporter.worker.probes.runtime.case import Inconclusive
+from clexporter.worker.probes.runtime.inconclusive import Inconclusive
 
 [SQRT] = [each for each in FUNCTIONS if each.expression == "sqrt(x)"]
 NINE = np.array([[9, 0]], np.float32)

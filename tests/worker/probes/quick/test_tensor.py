@@ -52,7 +52,7 @@ def test_driver_that_refuses_the_code_is_no_fault(machine):
     status, devices = machine.check()
     [card] = devices.values()
     assert (status, "tensor" in card["results"]) == (0, False)
-    assert card["left_out"] == ["quick.tensor: the driver does not accept wgmma"]
+    assert card["left_out"] == ["tensor: the driver does not accept wgmma"]
 
 
 @pytest.fixture
