@@ -43,7 +43,7 @@ def one_of(*choices: str, **synonyms: str) -> Callable[[str], str]:
 
 
 def level(text: str) -> Level:
-    return Level(one_of(*Level)(text))
+    return Level(one_of(Level.QUICK, Level.DEEP, Level.BURN)(text))
 
 
 def whole_number(least: int, most: int) -> Callable[[str], int]:

@@ -47,6 +47,21 @@ class Burn:
     throttles: frozenset[Throttle] | None = None
 
 
+@dataclass(frozen=True, slots=True, kw_only=True)
+class LightRun:
+    """What a light probe saw. It judges nothing: under a job, clocks are the job's own."""
+
+    operations_per_cycle: dict[int, float]
+    """In fp32, by compute unit."""
+    clock_hertz: float | None
+    tests_run: int
+    longest_launch_seconds: float
+    open_seconds: float
+    """From the opening of the card to the last result."""
+    after_mark_seconds: float | None = None
+    """From the mark to the opening of the card."""
+
+
 @dataclass(slots=True)
 class Findings:
     """Filled in by the tests as they run."""
@@ -57,3 +72,4 @@ class Findings:
     units: Units | None = None
     sweep: Sweep | None = None
     burn: Burn | None = None
+    light: LightRun | None = None

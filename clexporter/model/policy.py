@@ -47,6 +47,14 @@ class Thresholds:
     """Real load without a slowdown that ends a thermal fault."""
     xid_seconds: float = 3600
     """Time without another hardware Xid that ends the `xid` fault."""
+    light_free_bytes: int = 2 << 30
+    """The memory that a card must have free for a light probe."""
+    light_steady_seconds: float = 300
+    """How long a job's memory use must have been steady before the daemon probes beside it."""
+    light_late_seconds: float = 0.05
+    """How long after the common mark a light probe may still start."""
+    light_timeout_seconds: float = 10
+    """How long a light probe may take, from the opening of the card."""
 
 
 class XidMeaning(StrEnum):

@@ -1,0 +1,1 @@
+"""The light probe: a few short launches beside a running job."""
