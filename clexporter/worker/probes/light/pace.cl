@@ -26,7 +26,7 @@ kernel void pace(global float *sums, global uint *cycles_taken, float factor, fl
 #pragma unroll 1
     for (uint round_ = 0; round_ < ROUNDS; round_++) {
         barrier(CLK_LOCAL_MEM_FENCE);
-        const uint start = clock_cycles();
+        const uint start = get_local_id(0) == 0 ? clock_cycles() : 0;
 #pragma unroll 1
         for (uint pass = 0; pass < passes; pass++) {
 #pragma unroll
