@@ -2,7 +2,7 @@
  *
  * On an NVIDIA device, the PTX statements that read the unit and the time become OpenCL C. The time
  * is a clock for each unit, which advances by that unit's step at every second reading: once
- * for a group that reads it at its start and its end. */
+ * for a group that reads it at its start and its end. The cycle counter does likewise. */
 #include "simulator.h"
 
 #include <stdio.h>
@@ -10,6 +10,7 @@
 
 #define READ_UNIT "asm volatile(\"mov.u32 %0, %%smid;\" : \"=r\"(unit));"
 #define READ_TIME "asm volatile(\"mov.u64 %0, %%globaltimer;\" : \"=l\"(nanoseconds));"
+#define READ_CYCLES "asm volatile(\"mov.u64 %0, %%clock64;\" : \"=l\"(cycles));"
 
 /* Kernels hold this address, so it is the same in every process, or none would ever be cached. */
 #define CLOCKS 0x200000000000
@@ -19,7 +20,7 @@
 enum { MAX_UNITS = 1024, STEP_NANOSECONDS = 10000 };
 
 struct clock {
-    cl_ulong time, step, readings;
+    cl_ulong time, step, readings, cycles, cycle_readings;
 };
 
 static void set_clocks(const struct faults *faults)
@@ -64,7 +65,10 @@ char *place_on_units(cl_device_id device, char *source)
         source = replace(source, READ_UNIT, "unit = $UNIT;");
         source = replace(source, READ_TIME,
                          "{ volatile global ulong *clock = (global ulong *)" SPELLED(CLOCKS)
-                         " + 3 * $UNIT; nanoseconds = clock[0] += clock[1] * (clock[2]++ & 1); }");
+                         " + 5 * $UNIT; nanoseconds = clock[0] += clock[1] * (clock[2]++ & 1); }");
+        source = replace(source, READ_CYCLES,
+                         "{ volatile global ulong *clock = (global ulong *)" SPELLED(CLOCKS)
+                         " + 5 * $UNIT; cycles = clock[3] += clock[1] * (clock[4]++ & 1); }");
     }
     if (faults->wrong_unit.set) {
         source = replace(source, "= mad(", "= (char)($UNIT == $WRONG) + mad(");

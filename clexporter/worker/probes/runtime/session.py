@@ -1,5 +1,6 @@
 """An open device: what every test builds, allocates and launches through."""
 
+import ctypes
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -18,7 +19,7 @@ from clexporter.model.findings import Burn, Findings
 from clexporter.model.plan import Plan
 from clexporter.model.reading import Reading
 from clexporter.worker.opencl import pocl
-from clexporter.worker.probes.runtime import arm
+from clexporter.worker.probes.runtime import arm, calls
 from clexporter.worker.probes.runtime.timing import Sample, Stopwatch
 
 MIB = 1 << 20
@@ -39,11 +40,13 @@ class Session:
         """For a long test to call now and then, with whatever it has found wrong so far."""
         self.read_sensors: Callable[[], Reading | None] = lambda: None
         self.show_burn: Callable[[Burn], None] = lambda so_far: None
+        self.launch_cycles = 0
+        """In a light probe, the most cycles of a compute unit that one launch may take."""
         self.stopwatch = Stopwatch()
         self.random = np.random.default_rng()
         pocl.name_the_cpu(device, handle)
         self.cl_device = cl.Device.from_int_ptr(handle, retain=False)
-        self.context = cl.Context([self.cl_device])
+        self.context = self._create_context()
         self.queue = self._create_queue()
         self._programs: dict[str, _Program] = {}
 
@@ -128,6 +131,15 @@ class Session:
 
     def seed(self) -> int:
         return int(self.random.integers(1 << 32))
+
+    def _create_context(self) -> cl.Context:
+        """Not by pyopencl, which holds the GIL meanwhile and so stops the watch for a job."""
+        pointer, status = ctypes.c_void_p, ctypes.c_int()
+        create = calls.function("clCreateContext", pointer, pointer, ctypes.c_uint, *[pointer] * 4)
+        devices = (pointer * 1)(self.cl_device.int_ptr)
+        context = create(None, 1, devices, None, None, ctypes.byref(status))
+        calls.check("clCreateContext", status.value)
+        return cl.Context.from_int_ptr(context, retain=False)
 
     def _create_queue(self) -> cl.CommandQueue:
         properties: Any = cl.command_queue_properties.PROFILING_ENABLE
