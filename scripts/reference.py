@@ -3,10 +3,15 @@
 .venv/bin/python -m scripts.reference
 """
 
+import ast
+import inspect
+import itertools
 import re
 from pathlib import Path
 
+from clexporter.config import amounts
 from clexporter.config.flags import COMMANDS, FLAGS
+from clexporter.model.policy import Thresholds
 from clexporter.model.verdict import RULES
 from clexporter.views.metrics import benchmark, fleet, health, inventory, sensors
 from clexporter.views.metrics.table import CardMetric
@@ -36,6 +41,18 @@ def flag_row(flag):
     return code(f"{flag.name} {flag.metavar}".strip()), takers, code(flag.default), flag.help
 
 
+def threshold_rows():
+    body = ast.parse(inspect.getsource(Thresholds)).body[0].body
+    meanings = {
+        field.target.id: " ".join(below.value.value.split())
+        for field, below in itertools.pairwise(body)
+        if isinstance(field, ast.AnnAssign) and isinstance(below, ast.Expr)
+    }
+    for name, amount in amounts.of_thresholds().items():
+        default = amount.show(getattr(Thresholds(), name))
+        yield code(name), code(default), amount.range, meanings.get(name, "")
+
+
 TABLES = {
     **{
         module.__name__: metrics(module)
@@ -45,6 +62,7 @@ TABLES = {
         ("Command", "Does"), *((code(name), does) for name, does in COMMANDS.items())
     ),
     "flags": table(("Flag", "Commands", "Default", "Meaning"), *map(flag_row, FLAGS)),
+    "thresholds": table(("Key", "Default", "Range", "Meaning"), *threshold_rows()),
     "reasons": table(
         ("Reason", "State", "Raised by", "Cleared by"),
         *((code(why), rule.state, rule.raised_by, rule.cleared_by) for why, rule in RULES.items()),

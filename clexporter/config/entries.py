@@ -44,6 +44,9 @@ class Entry:
             raise self.error("is a list or a section. Give it one value")
         return str(self.node.value).strip()
 
+    def with_text(self, text: str) -> "Entry":
+        return Entry(self.name, self.line, yaml.ScalarNode("tag:yaml.org,2002:str", text))
+
     def choice(self, choices: Mapping[str, _Choice], default: str = "") -> _Choice:
         text = self.text() or default
         for name, value in choices.items():

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from clexporter.config import values
-from clexporter.config.settings import Settings
+from clexporter.config.settings import DEFAULT_CONFIG_FILE, Settings
 from clexporter.model.arm_controls import parse_controls
 from clexporter.model.duration import format_duration, parse_duration
 from clexporter.state.directory import SYSTEM_DIRECTORY
@@ -20,6 +20,7 @@ COMMANDS = {
     "rebaseline": "take a device's present speed, size and link as its new normal",
     "pause": "stop all workers for maintenance, and start none for a while",
     "resume": "end a pause",
+    "config": "check the config file, or write one that describes this host",
 }
 TAKE_DEVICES = ("forget", "clear", "rebaseline")
 _LISTING = "serve devices check forget"
@@ -139,6 +140,22 @@ FLAGS = (
     Flag("--json", "devices check", "", values.boolean, "print JSON"),
     Flag("--all", "rebaseline", "", values.boolean, "every device"),
     Flag("--for", "pause", "DURATION", parse_duration, "how long the pause lasts"),
+    Flag("--check", "config", "", values.boolean, "exit 0 if the config file is good, else 2"),
+    Flag(
+        "--from-host",
+        "config",
+        "",
+        values.boolean,
+        "probe the cards, and print a config file that expects what this host has",
+    ),
+    Flag(
+        "--config.file",
+        _EVERYWHERE,
+        "PATH",
+        values.path,
+        f"what to expect of the cards, and how to judge them (default: {DEFAULT_CONFIG_FILE}"
+        " if it exists)",
+    ),
     Flag(
         "--state.dir",
         _EVERYWHERE,

@@ -13,7 +13,7 @@ from clexporter.model.plan import Level
 from clexporter.model.text import printable
 from clexporter.version import __version__
 
-_BARE_VALUES = {"check": "--device", "pause": "--for"}
+_BARE_VALUES = {"check": "--device", "pause": "--for", "config": "--config.file"}
 
 
 class _Parser(argparse.ArgumentParser):
@@ -60,6 +60,8 @@ def _refuse_contradictions(command: str, settings: Settings, typed: Collection[s
         raise UsageError("--duration and --temperature-limit are for a burn. Add --level burn.")
     if settings.stored and "level" in typed:
         raise UsageError("--stored runs no probe, so it has no --level. Leave one out.")
+    if command == "config" and settings.check == settings.from_host:
+        raise UsageError("`config` needs either --check or --from-host.")
     if settings.brief and settings.json:
         raise UsageError("--brief and --json are two forms of output. Leave one out.")
 

@@ -1,10 +1,13 @@
-"""What an operator can choose. Durations are in seconds; cli/flags.py has the flags."""
+"""What an operator can choose. Durations are in seconds; flags.py has the flags."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 from clexporter.model.device import ArmControl
 from clexporter.model.plan import Level
 from clexporter.model.reading import Paths
+
+DEFAULT_CONFIG_FILE = Path("/etc/clexporter/config.yml")
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,6 +33,7 @@ class Settings:
     no_benchmark: bool = False
     sensors_interval: float = 15
     devices_expected: int | None = None
+    config_file: str = ""
     state_dir: str = ""
     path_sysfs: str = "/sys"
     path_procfs: str = "/proc"
@@ -43,6 +47,8 @@ class Settings:
     temperature_limit: float | None = None
     stored: bool = False
     brief: bool = False
+    check: bool = False
+    from_host: bool = False
     all: bool = False
     pause_for: float = 3600
 

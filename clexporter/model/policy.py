@@ -7,6 +7,7 @@ from enum import StrEnum, auto
 from typing import Annotated
 
 from clexporter.model.device import Device
+from clexporter.model.faults import Reason
 
 
 @dataclass(frozen=True, slots=True)
@@ -97,7 +98,7 @@ class Expect:
 @dataclass(frozen=True, slots=True, kw_only=True)
 class DevicePolicy:
     probe: bool = True
-    ignore: frozenset[str] = frozenset()
+    ignore: frozenset[Reason] = frozenset()
     """The reasons that are excused on this card."""
 
 
@@ -107,13 +108,13 @@ class Policy:
 
     thresholds: Thresholds = Thresholds()
     expect: Expect = field(default_factory=Expect)
-    report_only: frozenset[str] = frozenset()
+    report_only: frozenset[Reason] = frozenset()
     """The reasons that are excused on every card."""
     xids: dict[int, XidMeaning] = field(default_factory=dict)
     devices: dict[str, DevicePolicy] = field(default_factory=dict)
     """By `plain_id`."""
 
-    def excuses(self, card_ids: Iterable[str], reason: str) -> bool:
+    def excuses(self, card_ids: Iterable[str], reason: Reason) -> bool:
         """An excused fault stays visible, but alerts nobody and drains nothing."""
         return reason in self.report_only or any(reason in d.ignore for d in self._of(card_ids))
 

@@ -1,0 +1,32 @@
+"""Finds the config file, and reads it."""
+
+import os
+from pathlib import Path
+
+from clexporter.config.settings import DEFAULT_CONFIG_FILE, Settings
+from clexporter.model.errors import UsageError
+from clexporter.model.policy import Policy
+
+
+def find_file(settings: Settings) -> Path | None:
+    """The one that was named, else the default one if it exists."""
+    if settings.config_file:
+        return Path(settings.config_file)
+    # Also as .yaml, or a file of that name would be ignored without a word.
+    names = DEFAULT_CONFIG_FILE, DEFAULT_CONFIG_FILE.with_suffix(".yaml")
+    return next(filter(os.path.lexists, names), None)
+
+
+def read_file(path: Path) -> Policy:
+    # Imported here, so that a host without a file does not wait for YAML in each prolog.
+    from clexporter.config.entries import ConfigError, content_or_problem
+    from clexporter.config.policy_reader import read_policy
+
+    try:
+        content = content_or_problem(path)
+        if isinstance(content, str):
+            raise ConfigError(content)
+        return read_policy(content)
+    except ConfigError as error:
+        stop = "" if str(error).endswith("?") else "."
+        raise UsageError(f"config file {path}: {error}{stop}") from None
