@@ -1,109 +1,92 @@
-"""A server in which no client can keep another waiting.
-
-Thread pools give each slow client a thread, and a handful of them then starves every scrape. Here a
-connection costs only its socket.
-"""
+"""Runs aiohttp on the listener, under the web config that is in force at each moment."""
 
 import asyncio
-import contextlib
 import logging
 import socket
-import ssl
 import threading
 from collections.abc import Awaitable, Callable
 from http import HTTPStatus
 
-from clexporter.web.channel import Channel, PlainChannel, TlsChannel
-from clexporter.web.connections import Connections
-from clexporter.web.exchange import EXCHANGE_SECONDS, Exchange
+from aiohttp import web
+
+from clexporter.web.config.values import WebConfig
+from clexporter.web.connections import MAX_REQUEST_BYTES, Connection, OpenConnections, too_large
 from clexporter.web.gate import Gate
-from clexporter.web.http import Refusal, Request, Response, plain
-from clexporter.web.policy import Policy
+from clexporter.web.handshake import open_transport
+from clexporter.web.responses import last
 
 log = logging.getLogger(__name__)
 
-_ACCEPTS_PER_TURN = 8
 _ACCEPT_RETRY_SECONDS = 0.1
+_HEADERS = {
+    "Cache-Control": "no-store",
+    "Server": "clexporter",
+    "X-Content-Type-Options": "nosniff",
+}
 
 
 class Server:
+    """Accepts connections itself, because an aiohttp site cannot change its TLS context."""
+
     def __init__(
         self,
         listener: socket.socket,
-        policy: Callable[[], Policy],
-        routes: Callable[[Request], Awaitable[Response]],
+        config: Callable[[], WebConfig],
+        routes: Callable[[web.BaseRequest], Awaitable[web.Response]],
     ) -> None:
         self._listener = listener
-        self._policy = policy
+        self._config = config
         self._routes = routes
         self._gate = Gate()
-        self._connections = Connections()
+        self._connections = OpenConnections()
 
     def start(self) -> None:
-        """Serve until the process ends."""
-        threading.Thread(target=lambda: asyncio.run(self._serve()), name="web", daemon=True).start()
+        """Serve from a thread until the process ends."""
+        threading.Thread(target=lambda: asyncio.run(self.run()), name="web", daemon=True).start()
 
-    async def _serve(self) -> None:
+    async def run(self) -> None:
+        server = web.Server(self._handle, handler_cancellation=True)
+        handshakes: set[asyncio.Task[None]] = set()  # asyncio holds a task only weakly
         self._listener.setblocking(False)
         while True:
-            for _ in range(_ACCEPTS_PER_TURN):
-                await self._accept()
-            await asyncio.sleep(0)  # those just accepted are heard before others can oust them
-
-    async def _accept(self) -> None:
-        try:
-            client, (peer, *_) = await asyncio.get_running_loop().sock_accept(self._listener)
-        except OSError as error:
-            log.debug("cannot accept a connection", extra={"error": error})
-            await asyncio.sleep(_ACCEPT_RETRY_SECONDS)
-            return
-        task = asyncio.create_task(self._connection(client, peer))
-        task.add_done_callback(lambda task: client.close())
-        self._connections.add(task, peer)
-
-    async def _connection(self, client: socket.socket, peer: str) -> None:
-        with contextlib.suppress(OSError):  # a client that left, or ran out of time
-            client.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-            policy, wire = self._policy(), PlainChannel(client)
-            channel = await _secure(wire, policy.tls.context, peer) if policy.tls else wire
-            if channel:
-                await self._converse(channel, peer, policy)
-            async with asyncio.timeout(EXCHANGE_SECONDS):
-                await (channel or wire).finish()
-
-    async def _converse(self, channel: Channel, peer: str, admitted_under: Policy) -> None:
-        exchange, policy = Exchange(channel), admitted_under
-        while True:
             try:
-                if not (request := await exchange.read()):
-                    return
-                policy = self._policy()
-                if policy.trust != admitted_under.trust:
-                    return  # the client reconnects, and is judged anew
-                await self._gate.admit(policy, request, peer, channel.client_names)
-                response = await self._answer(request)
-            except Refusal as refusal:
-                response = refusal.response
-            with self._connections.sending(len(response.body)):
-                await exchange.write(response, policy.headers)
-            del response  # or each idle connection would keep its last answer
+                client, (peer, *_) = await asyncio.get_running_loop().sock_accept(self._listener)
+            except OSError as error:
+                log.debug("cannot accept a connection", extra={"error": error})
+                await asyncio.sleep(_ACCEPT_RETRY_SECONDS)
+                continue
+            connection = Connection(server, client, peer, self._config())
+            self._connections.add(connection)
+            handshakes.add(task := asyncio.create_task(open_transport(connection)))
+            task.add_done_callback(handshakes.discard)
+            await asyncio.sleep(0)  # a flood of connections must let the requests in
 
-    async def _answer(self, request: Request) -> Response:
-        try:
-            return await self._routes(request)
-        except Exception:
-            log.exception("cannot answer", extra={"path": request.path})
-            return plain(HTTPStatus.INTERNAL_SERVER_ERROR, "This is a bug. The log has details.")
+    async def _handle(self, request: web.BaseRequest) -> web.Response:
+        await asyncio.sleep(0)  # a client that pipelines must let the others in
+        connection, config = request.protocol, self._config()
+        assert isinstance(connection, Connection)
+        self._connections.note_request(connection)
+        if config.trust != connection.accepted_under.trust:
+            connection.drop()  # the client reconnects, and is judged under the new config
+            return web.Response(status=HTTPStatus.MISDIRECTED_REQUEST)
+        response = _malformed(request, config)
+        if response is None:
+            response = await self._gate.refusal(config, request, connection.peer)
+        if response is None:
+            response = await self._routes(request)
+        response.headers.extend({**_HEADERS, **config.headers})
+        return response
 
 
-async def _secure(wire: PlainChannel, context: ssl.SSLContext, peer: str) -> TlsChannel | None:
-    channel = TlsChannel(wire, context)
-    async with asyncio.timeout(EXCHANGE_SECONDS):
-        try:
-            await channel.handshake()
-        except ssl.SSLError as error:
-            log.debug("TLS handshake failed", extra={"peer": peer, "error": error})
-            if error.reason == "HTTP_REQUEST":
-                await Exchange(wire).write(plain(HTTPStatus.BAD_REQUEST, "Use https://."), {})
-            return None
-    return channel
+def _malformed(request: web.BaseRequest, config: WebConfig) -> web.Response | None:
+    """The refusal of a request that no route takes, whoever sends it."""
+    if config.tls and request.protocol.ssl_context is None:
+        return last(HTTPStatus.BAD_REQUEST, "Use https://.")
+    header_bytes = sum(len(name) + len(value) for name, value in request.raw_headers)
+    if len(request.raw_path) + header_bytes > MAX_REQUEST_BYTES:
+        return too_large()
+    if request.method not in ("GET", "HEAD"):
+        return last(HTTPStatus.METHOD_NOT_ALLOWED, "Use GET or HEAD.", {"Allow": "GET, HEAD"})
+    if request.content_length or "Transfer-Encoding" in request.headers:
+        return last(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, "Send the request without a body.")
+    return None

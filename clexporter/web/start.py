@@ -1,4 +1,4 @@
-"""Puts the policy, the listener, the routes and the server together."""
+"""Puts the web config, the listener, the routes and the server together."""
 
 import sys
 from collections.abc import Callable
@@ -7,8 +7,8 @@ from clexporter.config.settings import ListenAddress, Settings
 from clexporter.host import clock
 from clexporter.model.host import Host
 from clexporter.views.metrics.exposition import Exposition
+from clexporter.web.config.values import WebConfig
 from clexporter.web.listener import listen
-from clexporter.web.policy import Policy
 from clexporter.web.routes import Routes
 from clexporter.web.server import Server
 
@@ -24,17 +24,17 @@ def serve(
     exposition: Exposition,
 ) -> ListenAddress:
     """Serve from a thread until the process ends. Returns the address that was bound."""
-    policy = _policy_source(settings.web_config_file)
+    config = _config_source(settings.web_config_file)
     listener = listen(settings.web_listen_address)
     sys.setswitchinterval(_SWITCH_SECONDS)
     routes = Routes(snapshot, lambda: clock.now(settings.path_procfs), is_alive, exposition)
-    Server(listener, policy, routes).start()
+    Server(listener, config, routes).start()
     return ListenAddress(settings.web_listen_address.host, listener.getsockname()[1])
 
 
-def _policy_source(path: str) -> Callable[[], Policy]:
+def _config_source(path: str) -> Callable[[], WebConfig]:
     if not path:
-        return Policy
+        return WebConfig
     from clexporter.web.config.reload import ConfigFile  # only a daemon with a file pays for YAML
 
-    return ConfigFile(path).policy
+    return ConfigFile(path).config

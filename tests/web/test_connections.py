@@ -1,12 +1,12 @@
 """Clients that misbehave, against the test's own daemon."""
 
-import asyncio
 import contextlib
 import select
+from pathlib import Path
 
 import pytest
 
-from clexporter.web.connections import MAX_CONNECTIONS, MAX_UNSENT_BYTES, Connections
+from clexporter.web.connections import MAX_CONNECTIONS, MAX_UNANSWERED_BYTES
 from tests.machine import wait_for
 from tests.simulator import gpu
 from tests.web.clients import ELSEWHERE, ask, connection, fetch, raw, request
@@ -25,6 +25,15 @@ def closed_by_daemon(clients):
     for client in clients:
         poll.register(client, select.POLLRDHUP)
     return len(poll.poll(0))
+
+
+def sockets_of(daemon):
+    """How many it has open, with its listener and the event loop's own."""
+    count = 0
+    for descriptor in Path(f"/proc/{daemon.process.pid}/fd").iterdir():
+        with contextlib.suppress(FileNotFoundError):
+            count += str(descriptor.readlink()).startswith("socket:")
+    return count
 
 
 def test_idle_and_slow_clients_make_way_for_a_scrape(machine, crowd):
@@ -48,8 +57,11 @@ def test_crowd_from_elsewhere_cannot_oust_a_scrapers_connection(machine, crowd):
 
 def test_stalled_handshakes_make_way_for_a_scrape(serve, site, crowd):
     daemon = serve(tls_server_config=TLS)
-    crowd(2 * MAX_CONNECTIONS, daemon, b"\x16\x03\x01")
-    assert fetch(daemon, tls=site.client()).status == 200
+    for sent in (b"", b"\x16\x03\x01", b"\x16 is no record"):
+        crowd(2 * MAX_CONNECTIONS, daemon, sent)
+        assert fetch(daemon, tls=site.client()).status == 200
+    wait_for(lambda: sockets_of(daemon) < MAX_CONNECTIONS + 8)
+    assert "Traceback" not in daemon.log
 
 
 def test_clients_that_never_read_do_not_hold_up_a_scrape(machine, crowd):
@@ -57,23 +69,15 @@ def test_clients_that_never_read_do_not_hold_up_a_scrape(machine, crowd):
     daemon = machine.serve("--no-benchmark")
     wait_for(lambda: fetch(daemon, "/-/ready").status == 200)
     clients = crowd(8, daemon, request() * 1000)
-    wait_for(lambda: closed_by_daemon(clients))
     assert fetch(daemon).status == 200
+    crowd(MAX_CONNECTIONS, daemon)
+    wait_for(lambda: sockets_of(daemon) < MAX_CONNECTIONS + len(clients))
     assert "Traceback" not in daemon.log
 
 
-def test_untaken_answers_are_bounded_at_the_cost_of_who_holds_most():
-    async def dropped(*peers):
-        connections = Connections()
-
-        async def stall():
-            with connections.sending(MAX_UNSENT_BYTES // 3):
-                await asyncio.Event().wait()
-
-        tasks = [asyncio.create_task(stall()) for _ in peers]
-        for task, peer in zip(tasks, peers, strict=True):
-            connections.add(task, peer)
-        await asyncio.sleep(0)
-        return [index for index, task in enumerate(tasks) if task.cancelling()]
-
-    assert asyncio.run(dropped("scraper", "hog", "hog", "hog", "hog")) == [1, 2]
+def test_request_without_an_end_is_cut_off(machine, crowd):
+    daemon = machine.serve("--no-benchmark")
+    headers = {f"Header-{number}": "x" * 1024 for number in range(MAX_UNANSWERED_BYTES // 1024)}
+    clients = crowd(1, daemon, request(headers=headers).removesuffix(b"\r\n"))
+    wait_for(lambda: closed_by_daemon(clients))
+    assert fetch(daemon).status == 200

@@ -72,7 +72,7 @@ def test_configured_headers_are_added_and_never_weaken_the_pages_own(serve):
     headers = {"X-Frame-Options": "deny", "Content-Security-Policy": "default-src *"}
     daemon = serve(http_server_config={"http2": False, "headers": headers})
     assert fetch(daemon, "/nowhere").headers["X-Frame-Options"] == "deny"
-    configured, own = fetch(daemon, "/").headers.get_all("Content-Security-Policy")
+    own, configured = fetch(daemon, "/").headers.get_all("Content-Security-Policy")
     assert (configured, own.partition(";")[0]) == ("default-src *", "default-src 'none'")
 
 

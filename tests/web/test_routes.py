@@ -5,12 +5,12 @@ import os
 import signal
 
 import pytest
+from aiohttp.test_utils import make_mocked_request
 from prometheus_client.openmetrics.parser import text_string_to_metric_families
 
 from clexporter.host import clock
 from clexporter.model.host import Host
 from clexporter.views.metrics.exposition import Exposition
-from clexporter.web.http import Request
 from clexporter.web.routes import Routes
 from tests.machine import Machine, Metrics, wait_for
 from tests.simulator import gpu
@@ -38,10 +38,10 @@ def daemon(driver_library, kernel_cache, tmp_path_factory):
         ("*/*", "text/plain"),
         ("text/html,application/xml;q=0.9,*/*;q=0.8", "text/plain"),
         (f"{OPENMETRICS};version=1.0.0;q=0.5,text/plain;version=0.0.4;q=0.3", OPENMETRICS),
-        (f"{OPENMETRICS};q=0.3, text/plain;q=0.5", "text/plain"),
-        (f"text/plain;q=0.1,\t{OPENMETRICS.upper()} ; version=1.0.0", OPENMETRICS),
-        (f"{OPENMETRICS};q=0", "text/plain"),
-        (f"{OPENMETRICS};q=high", "text/plain"),
+        (f"{OPENMETRICS};version=1.0.0;escaping=allow-utf-8;q=0.6,*/*;q=0.2", OPENMETRICS),
+        (f"text/plain;version=1.0.0,{OPENMETRICS};version=1.0.0;q=0.5", "text/plain"),
+        (f"{OPENMETRICS};version=new", "text/plain"),
+        (OPENMETRICS, OPENMETRICS),
     ],
 )
 def test_format_follows_the_accept_header(daemon, accept, expected):
@@ -92,9 +92,10 @@ def test_http_1_0_is_answered_and_closed(daemon):
     ("sent", "status"),
     [
         pytest.param(b"POST / HTTP/1.1\r\nHost: x\r\n\r\n", 405, id="post"),
-        pytest.param(request(headers={"Content-Length": 10**12}) + b"x" * 10**5, 413, id="body"),
+        pytest.param(request(headers={"Content-Length": 10**12}) + b"x" * 10**4, 413, id="body"),
         pytest.param(request(headers={"Transfer-Encoding": "chunked"}), 413, id="chunked"),
-        pytest.param(request(headers={"Cookie": "x" * 10**6}), 431, id="long header"),
+        pytest.param(request(headers={"Cookie": "x" * 20_000}), 431, id="long header"),
+        pytest.param(request(headers=dict.fromkeys("ABC", "x" * 7000)), 431, id="long headers"),
         pytest.param(request("/" + "x" * 20_000), 431, id="long path"),
         pytest.param(b"GET / HTTP/1.1\r\n\r\n", 400, id="no host"),
         pytest.param(b"HEAD / HTTP/1.1\r\nHost: x\r\nContent-Length: 1\r\n\r\nx", 413, id="head"),
@@ -102,7 +103,13 @@ def test_http_1_0_is_answered_and_closed(daemon):
     ],
 )
 def test_bad_request_is_refused_and_closed(daemon, sent, status):
-    assert read_to_end(raw(daemon, sent)).startswith(f"HTTP/1.1 {status} ".encode())
+    assert read_to_end(raw(daemon, sent)).split()[1] == str(status).encode()
+
+
+def test_bad_request_is_neither_logged_nor_quoted(daemon):
+    answer = read_to_end(raw(daemon, request(headers={"Authorization": "Basic secret\0"})))
+    assert answer.split()[1] == b"400"
+    assert "secret" not in answer.decode() + daemon.log
 
 
 def test_json_lists_the_devices(daemon):
@@ -114,7 +121,7 @@ def test_json_lists_the_devices(daemon):
 
 def test_stopped_scheduler_is_unhealthy():
     routes = Routes(Host, clock.now, is_alive=lambda: False, exposition=Exposition())
-    assert asyncio.run(routes(Request("/-/healthy", {}))).status == 503
+    assert asyncio.run(routes(make_mocked_request("GET", "/-/healthy"))).status == 503
 
 
 def test_hung_driver_delays_readiness_but_not_health(machine):

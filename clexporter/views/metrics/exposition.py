@@ -32,6 +32,16 @@ OPENMETRICS = Format(
 )
 
 
+def negotiate(accept: str) -> Format:
+    """The format for an Accept header, as prometheus-client chooses it.
+
+    Its versions and escaping schemes all give the same text for our metrics. They are not told
+    apart, so that a client cannot make the daemon render a snapshot more than twice.
+    """
+    _, content_type = exposition.choose_encoder(accept)
+    return TEXT if content_type.startswith("text/plain") else OPENMETRICS
+
+
 @dataclass(frozen=True)
 class _Family(Collector):
     family: Metric

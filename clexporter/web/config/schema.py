@@ -6,7 +6,7 @@ from clexporter.config.entries import Entry
 from clexporter.model.duration import parse_duration
 from clexporter.web.config.files import Files
 from clexporter.web.config.tls import read_tls
-from clexporter.web.policy import Policy, RateLimit
+from clexporter.web.config.values import RateLimit, WebConfig
 
 _SECTIONS = ("tls_server_config", "http_server_config", "basic_auth_users", "rate_limit")
 _HEADERS = {
@@ -23,9 +23,9 @@ _BCRYPT_COSTS = range(4, 19)
 _BCRYPT_HASH = re.compile(r"\$2[aby]\$([0-9]{2})\$[./A-Za-z0-9]{21}[.Oeu][./A-Za-z0-9]{31}")
 
 
-def read_policy(document: Entry, files: Files) -> Policy:
+def read_config(document: Entry, files: Files) -> WebConfig:
     sections = document.section(_SECTIONS)
-    return Policy(
+    return WebConfig(
         tls=read_tls(sections["tls_server_config"], files),
         users=_users(sections["basic_auth_users"]),
         headers=_headers(sections["http_server_config"]),

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from clexporter.config.entries import ConfigError, Entry
 from clexporter.web.config import algorithms
 from clexporter.web.config.files import Files
-from clexporter.web.policy import Tls
+from clexporter.web.config.values import Tls
 
 _KEYS = (
     *("cert_file", "cert", "key_file", "key"),

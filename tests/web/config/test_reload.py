@@ -1,6 +1,7 @@
 import pytest
 import trustme
 
+from clexporter.web.config.reload import ConfigFile
 from tests.web.clients import ask, basic, connection, fetch
 from tests.web.site import MUTUAL_TLS, TLS, hashed
 
@@ -70,6 +71,17 @@ def test_bad_edit_is_logged_once_and_opens_nothing(serve, site):
     site.write(tls_server_config=tls, basic_auth_users={"bob": hashed("his")})
     assert fetch(daemon, headers=basic("bob", "his"), tls=allowed).status == 200
     assert users["ann"] not in daemon.log
+
+
+def test_empty_file_at_start_up_warns_that_there_is_no_tls(site, caplog):
+    site.write(tls_server_config=TLS)
+    ConfigFile(str(site.file))
+    assert caplog.messages == []
+    for text in ("", "# to do\n", "tls_server_config:\n"):
+        caplog.clear()
+        site.file.write_text(text)
+        ConfigFile(str(site.file))
+        assert "there is no TLS" in caplog.text
 
 
 def test_bad_file_at_start_up_gets_one_line_and_exit_2(machine, site):

@@ -6,7 +6,7 @@ from cryptography.hazmat.primitives import serialization
 
 from clexporter.model.errors import UsageError
 from clexporter.web.config.reload import ConfigFile
-from clexporter.web.policy import Policy, RateLimit
+from clexporter.web.config.values import RateLimit, WebConfig
 from tests.web.site import MUTUAL_TLS, TLS, hashed
 
 HASH = hashed("right")
@@ -27,13 +27,13 @@ rate_limit:
 """
 
 
-def policy(site):
-    return ConfigFile(str(site.file)).policy()
+def config(site):
+    return ConfigFile(str(site.file)).config()
 
 
 def complaint(site):
     with pytest.raises(UsageError) as raised:
-        policy(site)
+        config(site)
     return str(raised.value)
 
 
@@ -53,7 +53,7 @@ def test_file_reads_the_same_however_it_was_saved(site, content):
     for name in TLS.values():
         pem = site.text(name).replace("\n", "\r\n").encode()
         (site.directory / name).write_bytes(codecs.BOM_UTF8 + pem)
-    read = policy(site)
+    read = config(site)
     assert read.tls.context.minimum_version.name == "TLSv1_3"
     assert read.users == {b"Ann": HASH.encode(), b"007": HASH.encode()}
     assert read.headers == {"X-Frame-Options": "deny"}
@@ -72,7 +72,7 @@ def test_file_reads_the_same_however_it_was_saved(site, content):
 )
 def test_blank_settings_switch_nothing_on(site, text):
     site.file.write_text(text)
-    assert policy(site) == Policy()
+    assert config(site) == WebConfig()
 
 
 @pytest.mark.parametrize(

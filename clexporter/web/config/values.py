@@ -20,7 +20,7 @@ class RateLimit:
 
 
 @dataclass(frozen=True, slots=True)
-class Policy:
+class WebConfig:
     tls: Tls | None = None
     users: Mapping[bytes, bytes] = field(default_factory=dict, repr=False)
     """Each name's bcrypt hash."""
