@@ -62,6 +62,38 @@ class LightRun:
     """From the mark to the opening of the card."""
 
 
+@dataclass(frozen=True, slots=True)
+class Mismatch:
+    """One wrong result, as a vendor asks for it. What could not be found out is None or empty."""
+
+    test: str
+    operation: str
+    unit: int | None = None
+    """The compute unit, where a kernel can ask for it and a majority outvoted it."""
+    work_group: int | None = None
+    lane: int | None = None
+    """The work-item's place in its group."""
+    operands: tuple[str, ...] = ()
+    """Like both results, bit patterns in hexadecimal: JSON has no safe 64-bit number."""
+    expected: str | None = None
+    found: str | None = None
+    repeats: bool | None = None
+    """Whether the same case went wrong again when it was run a second time."""
+
+    def __str__(self) -> str:
+        places = {"compute unit": self.unit, "work-group": self.work_group, "lane": self.lane}
+        place = ", ".join(f"{name} {at}" for name, at in places.items() if at is not None)
+        text = f"{self.test} {self.operation}"
+        if self.operands:
+            text += f" of {', '.join(self.operands)}"
+        text += f" gave {self.found} instead of {self.expected}" if self.found else " was wrong"
+        if place:
+            text += f" on {place}"
+        if self.repeats is not None:
+            text += "; it repeats" if self.repeats else "; it did not repeat"
+        return text
+
+
 @dataclass(slots=True)
 class Findings:
     """Filled in by the tests as they run."""
@@ -73,3 +105,4 @@ class Findings:
     sweep: Sweep | None = None
     burn: Burn | None = None
     light: LightRun | None = None
+    mismatches: tuple[Mismatch, ...] = ()

@@ -49,6 +49,10 @@ class TracedKernel:
             self._session.download(self._launches[-1], self._buffer)
         return sample
 
+    def last_units(self) -> list[int] | None:
+        """The compute unit of each work-group in the last launch, where the kernel can tell."""
+        return self._launches[-1][:, 0].tolist() if self._launches else None
+
     def report(self) -> None:
         """Add to the findings. The last launches must have been the long ones."""
         if not self._launches:
