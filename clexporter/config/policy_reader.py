@@ -24,13 +24,13 @@ from clexporter.model.policy import (
     plain_id,
     plain_model,
 )
-from clexporter.model.probe import UNITS, Unit
+from clexporter.model.tests import FIGURES, Unit
 from clexporter.model.text import printable
 
 _Value = TypeVar("_Value")
 
 _ABSENT = Entry("", 0)
-_RATES = {test: unit for test, unit in UNITS.items() if unit is not Unit.SECONDS}
+_RATES = {name: each.unit for name, each in FIGURES.items() if each.unit is not Unit.SECONDS}
 
 
 def read_policy(content: bytes) -> Policy:
