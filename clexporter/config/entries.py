@@ -117,10 +117,10 @@ def parse(content: bytes) -> Entry:
         return Entry("the file", 1, yaml.compose(content, yaml.SafeLoader))
     except yaml.MarkedYAMLError as error:  # its own message quotes the line
         line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise ConfigError(
-            f"line {line}: this is not one valid YAML document."
-            " Indent with spaces, not tabs, and close each quote and bracket"
-        ) from None
+        cure = "Indent with spaces, not tabs, and close each quote and bracket"
+        if "\N{NO-BREAK SPACE}".encode() in content:
+            cure = "The file has a no-break space, as pasted text may. Type a plain space instead"
+        raise ConfigError(f"line {line}: this is not one valid YAML document. {cure}") from None
     except (yaml.YAMLError, RecursionError, ValueError):
         raise ConfigError("it is not YAML text. Save it as UTF-8") from None
 
