@@ -58,8 +58,6 @@ class LightRun:
     longest_launch_seconds: float
     open_seconds: float
     """From the opening of the card to the last result."""
-    after_mark_seconds: float | None = None
-    """From the mark to the opening of the card."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -106,3 +104,5 @@ class Findings:
     burn: Burn | None = None
     light: LightRun | None = None
     mismatches: tuple[Mismatch, ...] = ()
+    after_mark_seconds: float | None = None
+    """From the common mark to a light probe's opening of the card."""

@@ -11,6 +11,7 @@ from clexporter.model.reading import Paths, Reading
 
 LOOKING = "the look for a job"
 """The stage of a probe in which only the sensors have been used."""
+OPENING = "the opening of the device"
 
 
 class Message(msgspec.Struct, frozen=True, tag=True):

@@ -55,6 +55,8 @@ def main() -> None:
 def _serve(request: messages.Request, parent: _Parent, locks: int) -> messages.Reply:
     """Each job imports only what it needs, since starting is most of what a worker costs."""
     if isinstance(request, messages.Probe):
+        if request.plan.light:
+            return messages.Probed(_light_probe(request, parent))
         return _probe(request, parent, locks)
     if isinstance(request, messages.ReadSensors):
         from clexporter.worker.sensors.survey import read_cards
@@ -70,7 +72,6 @@ def _serve(request: messages.Request, parent: _Parent, locks: int) -> messages.R
 
 def _probe(request: messages.Probe, parent: _Parent, locks: int) -> messages.Probed:
     from clexporter.state.locks import TRANSFERS, LockSet
-    from clexporter.worker.opencl.listing import list_driver
     from clexporter.worker.probes.runtime.contention import Busy, ContentionGuard
     from clexporter.worker.sensors.affinity import stay_near
 
@@ -95,23 +96,52 @@ def _probe(request: messages.Probe, parent: _Parent, locks: int) -> messages.Pro
         give_way(busy)
     guard.keep_watch(give_way)
 
-    parent.send(messages.Stage("the listing"))
-    listing, handles = list_driver(request.driver, Path(request.paths.sysfs))
-    device = _find_again(request.device, listing.devices)
-    if device is None:
-        detail = (
-            f"driver {listing.driver.name}: {listing.detail or 'it no longer lists the device'}"
-        )
-        # The next listing will tell whether the card or the driver is gone.
-        return messages.Probed(ProbeResult(Outcome.ERROR, detail, host_at_fault=True))
+    found = _list_again(request, parent)
+    if isinstance(found, ProbeResult):
+        return messages.Probed(found)
 
     from clexporter.worker.probes import suite
 
     hooks = suite.ProbeHooks(guard, parent.send, turn_at_transfers)
-    result = suite.probe(device, handles[device], request.plan, hooks)
+    result = suite.probe(*found, request.plan, hooks)
     if result.outcome is not Outcome.OK:
         return messages.Probed(result)  # at once: a hang in the sensors must not lose it
     return messages.Probed(result, guard.read())
+
+
+def _light_probe(request: messages.Probe, parent: _Parent) -> ProbeResult:
+    from clexporter.worker.probes.light.care import JobCare
+    from clexporter.worker.probes.runtime.contention import Busy
+
+    assert request.plan.light
+    parent.send(messages.Stage(messages.LOOKING))
+    care = JobCare.by_sensors(request.device, request.plan.light, request.paths)
+    try:
+        care.check_card()
+    except Busy as busy:
+        return ProbeResult(Outcome.BUSY, str(busy))
+    found = _list_again(request, parent)
+    if isinstance(found, ProbeResult):
+        return found
+
+    from clexporter.worker.probes.light.probe import probe
+
+    return probe(
+        *found, request.plan, care, parent.send, lambda early: parent.finish(messages.Probed(early))
+    )
+
+
+def _list_again(request: messages.Probe, parent: _Parent) -> tuple[Device, int] | ProbeResult:
+    """The device and its handle in this process, or why there is none."""
+    from clexporter.worker.opencl.listing import list_driver
+
+    parent.send(messages.Stage("the listing"))
+    listing, handles = list_driver(request.driver, Path(request.paths.sysfs))
+    if device := _find_again(request.device, listing.devices):
+        return device, handles[device]
+    detail = f"driver {listing.driver.name}: {listing.detail or 'it no longer lists the device'}"
+    # The next listing will tell whether the card or the driver is gone.
+    return ProbeResult(Outcome.ERROR, detail, host_at_fault=True)
 
 
 def _find_again(wanted: Device, listed: tuple[Device, ...]) -> Device | None:

@@ -1,6 +1,7 @@
 """Runs a row of the table of tests."""
 
 import pkgutil
+from collections.abc import Callable
 
 from clexporter.model.probe import Figures
 from clexporter.model.tests import ProbeTest
@@ -8,7 +9,11 @@ from clexporter.worker.probes.runtime.session import Session
 
 
 def run_test(test: ProbeTest, session: Session) -> Figures:
+    return load_test(test)(session, *test.arguments)
+
+
+def load_test(test: ProbeTest) -> Callable[..., Figures]:
     """Its module is imported only now, so that a quick probe does not pay for the deep tests."""
-    function = pkgutil.resolve_name(f"clexporter.worker.probes.{test.function}")
-    figures: Figures = function(session, *test.arguments)
-    return figures
+    name = f"clexporter.worker.probes.{test.function}"
+    function: Callable[..., Figures] = pkgutil.resolve_name(name)
+    return function

@@ -42,6 +42,7 @@ class Session:
         self.show_burn: Callable[[Burn], None] = lambda so_far: None
         self.launch_cycles = 0
         """In a light probe, the most cycles of a compute unit that one launch may take."""
+        self.longest_launch_seconds = 0.0
         self.stopwatch = Stopwatch()
         self.random = np.random.default_rng()
         pocl.name_the_cpu(device, handle)
@@ -111,9 +112,11 @@ class Session:
     def launch(self, kernel: cl.Kernel, items: int, group_size: int, *arguments: Any) -> Sample:
         for index, argument in enumerate(arguments):
             kernel.set_arg(index, argument)
-        return self.stopwatch.time(
+        sample = self.stopwatch.time(
             lambda: cl.enqueue_nd_range_kernel(self.queue, kernel, (items,), (group_size,))
         )
+        self.longest_launch_seconds = max(self.longest_launch_seconds, sample.device or 0)
+        return sample
 
     def upload(self, source: NDArray[Any], buffer: cl.Buffer, offset: int = 0) -> Sample:
         return self.stopwatch.time(

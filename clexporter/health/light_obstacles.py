@@ -1,0 +1,32 @@
+"""Where a light probe must not run. The daemon asks beforehand, and the worker again."""
+
+from clexporter.model.device import NVIDIA, Device
+from clexporter.model.quantity import format_bytes
+from clexporter.model.reading import Reading
+
+STEADY_WITHIN_BYTES = 32 << 20
+"""A job's memory use is steady while it stays this close to one level."""
+
+_PASCAL = (6, 0)  # the first that can interrupt a kernel at any instruction
+
+
+def obstacle(device: Device, reading: Reading | None, least_free_bytes: int) -> str:
+    """Why a light probe could harm the job on this card. Empty if nothing speaks against one."""
+    if device.vendor_id != NVIDIA or (device.compute_capability or (0, 0)) < _PASCAL:
+        return "only NVIDIA cards from Pascal on are known to share safely with a job"
+    if reading is None:
+        return "its sensors do not answer, so the job's memory cannot be watched"
+    if reading.mig:
+        return "the card is in MIG mode"
+    if reading.exclusive:
+        return "the card is in exclusive mode"
+    if reading.mps:
+        return "the card is shared through MPS"
+    if reading.host_memory:
+        return "the card shares its memory with the host, so the job's memory cannot be watched"
+    if reading.memory_free_bytes is None or reading.memory_used_bytes is None:
+        return "the driver does not tell how much memory is free"
+    if reading.memory_free_bytes < least_free_bytes:
+        free, needed = map(format_bytes, (reading.memory_free_bytes, least_free_bytes))
+        return f"only {free} of memory is free, and it needs {needed}"
+    return ""

@@ -1,0 +1,85 @@
+"""Each compute unit's work for each cycle, and the clock. See pace.cl."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from clexporter.worker.probes.runtime.inconclusive import Inconclusive
+from clexporter.worker.probes.runtime.session import Session
+from clexporter.worker.probes.runtime.verify import WrongResult
+
+# 65,536 cycles on a unit with 128 lanes. With 64 lanes at 600 MHz, a hot T4, that is 0.22 ms.
+_GROUP_SIZE, _CHAINS, _STEPS, _PASSES, _ROUNDS = 256, 8, 32, 32, 4
+_MULTIPLY_ADDS = _CHAINS * _STEPS * _PASSES
+"""Of one work-item in one round."""
+
+
+@dataclass(frozen=True, slots=True)
+class Pace:
+    units_covered: int
+    operations_per_cycle: dict[int, float]
+    """By compute unit."""
+    clock_hertz: float | None
+
+
+def measure(session: Session) -> Pace:
+    """In one launch, with one work-group for each unit."""
+    kernel = session.kernel(
+        "light/pace.cl", "pace", TRACE_UNITS=1, CHAINS=_CHAINS, STEPS=_STEPS, ROUNDS=_ROUNDS
+    )
+    groups = session.device.compute_units or 1
+    factor, salt = session.random.integers(1, 64, 2).astype(np.float32)
+    sums = np.empty((groups, _GROUP_SIZE), np.float32)
+    cycles = np.empty((groups, _ROUNDS, 2), np.uint32)
+    trace = np.empty((groups, 3), np.uint32)
+    with (
+        session.buffer(sums.nbytes) as sums_buffer,
+        session.buffer(cycles.nbytes) as cycles_buffer,
+        session.buffer(trace.nbytes) as trace_buffer,
+    ):
+        arguments = sums_buffer, cycles_buffer, factor, salt, np.uint32(_PASSES), trace_buffer
+        session.launch(kernel, sums.size, _GROUP_SIZE, *arguments)
+        session.download(sums, sums_buffer)
+        session.download(cycles, cycles_buffer)
+        session.download(trace, trace_buffer)
+    _verify(sums, _expected_sums(int(factor), int(salt)), trace[:, 0])
+    return pace_from(cycles, trace)
+
+
+def pace_from(cycles: NDArray[np.uint32], trace: NDArray[np.uint32]) -> Pace:
+    """`cycles` has each round's start and end. Both counters wrap, and so do their differences."""
+    units = trace[:, 0]
+    fastest_rounds = (cycles[..., 1] - cycles[..., 0]).min(axis=1)
+    # Groups that shared a unit slowed each other down, by an unknown part.
+    alone = np.bincount(units)[units] == 1
+    operations = 2 * _GROUP_SIZE * _MULTIPLY_ADDS
+    timed = sorted(zip(units[alone].tolist(), fastest_rounds[alone].tolist(), strict=True))
+    per_cycle = {unit: round(operations / taken, 2) for unit, taken in timed if taken}
+
+    all_cycles = (cycles[:, -1, 1] - cycles[:, 0, 0]).sum(dtype=np.float64)
+    nanoseconds = (trace[:, 2] - trace[:, 1]).sum(dtype=np.float64)
+    clock = round(float(1e9 * all_cycles / nanoseconds), -6) if nanoseconds else None
+    return Pace(len(np.unique(units)), per_cycle, clock)
+
+
+def _expected_sums(factor: int, salt: int) -> NDArray[np.float32]:
+    """They stay below 2^24, so nothing rounds."""
+    products = factor * (np.arange(_GROUP_SIZE) % 7 + 1)
+    starts = sum(range(salt, salt + _CHAINS))
+    return (starts + _ROUNDS * _MULTIPLY_ADDS * products).astype(np.float32)
+
+
+def _verify(
+    sums: NDArray[np.float32], expected: NDArray[np.float32], units: NDArray[np.uint32]
+) -> None:
+    wrong = sums != expected
+    if not wrong.any():
+        return
+    if len(sums) > 1 and (sums == sums[0]).all():
+        raise Inconclusive("all units gave the same wrong sums, which points at the compiler")
+    group, item = np.argwhere(wrong)[0]
+    raise WrongResult(
+        f"{wrong.sum()} of {wrong.size} fp32 sums are wrong; the first, on compute unit"
+        f" {units[group]}, is {sums[group, item]} instead of {expected[item]}"
+    )

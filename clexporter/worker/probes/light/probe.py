@@ -1,0 +1,107 @@
+"""Runs as many tests as the job can spare, and turns whatever happens into one outcome."""
+
+import time
+from collections.abc import Callable
+from dataclasses import replace
+
+import pyopencl as cl
+
+from clexporter.model.device import Device
+from clexporter.model.findings import Findings, LightRun, Units
+from clexporter.model.messages import OPENING, Stage
+from clexporter.model.plan import Level, Plan
+from clexporter.model.probe import Outcome, ProbeResult
+from clexporter.model.tests import ProbeTest, applicable
+from clexporter.model.text import printable
+from clexporter.worker.probes.light import pace
+from clexporter.worker.probes.light.care import JobCare
+from clexporter.worker.probes.runtime.contention import Busy
+from clexporter.worker.probes.runtime.inconclusive import Inconclusive
+from clexporter.worker.probes.runtime.rows import load_test, run_test
+from clexporter.worker.probes.runtime.session import BuildFailed, Session, is_out_of_memory
+from clexporter.worker.probes.runtime.verify import WrongResult
+
+_MOST_TESTS = 4  # each takes the card from the job once
+_LAST_START_SECONDS = 0.5  # after the opening, so that the memory is free again within a second
+_LAUNCH_SECONDS = 0.00015  # with room for the clock to fall before a launch takes 0.25 ms
+_SLOWEST_CLOCK_HERTZ = 6e8
+_MAX_DETAIL_CHARACTERS = 1000
+
+
+def probe(
+    device: Device,
+    handle: int,
+    plan: Plan,
+    care: JobCare,
+    announce: Callable[[Stage], None],
+    end_now: Callable[[ProbeResult], None],
+) -> ProbeResult:
+    """`end_now` must end the process, which is the fastest way to free the card's memory."""
+    assert plan.light
+    tests = tests_in_turn(applicable(device, Level.LIGHT), plan.light.turn)
+    for test in tests:
+        load_test(test)  # now, while the card is not open yet
+    stage, findings, is_open = OPENING, Findings(), False
+
+    def checkpoint(wrong: str = "") -> None:
+        announce(Stage(stage, wrong=wrong and f"during {stage}: {wrong}"))
+
+    try:
+        findings.after_mark_seconds = care.wait_for_mark()
+        opened = time.monotonic()
+        checkpoint()
+        care.keep_watch(
+            lambda busy: end_now(ProbeResult(Outcome.BUSY, str(busy), findings=findings))
+        )
+        session = Session(device, handle, plan)
+        session.checkpoint, session.findings, is_open = checkpoint, findings, True
+        care.card_is_open()
+
+        stage = "the count of work for each cycle"
+        checkpoint()
+        seen = pace.measure(session)
+        findings.units = Units(seen.units_covered)
+        session.launch_cycles = int(_LAUNCH_SECONDS * (seen.clock_hertz or _SLOWEST_CLOCK_HERTZ))
+
+        tests_run = 0
+        for test in tests:
+            if tests_run and time.monotonic() - opened > _LAST_START_SECONDS:
+                break
+            stage = f"the {test.name} test"
+            checkpoint()
+            left_out = findings.left_out
+            run_test(test, session)
+            tests_run += 1
+            if findings.left_out == left_out:
+                findings.passed += (test.name,)
+    except (Busy, WrongResult, BuildFailed, Inconclusive, cl.Error) as error:
+        return replace(_ended_early(error, stage, is_open), findings=findings)
+
+    findings.light = LightRun(
+        operations_per_cycle=seen.operations_per_cycle,
+        clock_hertz=seen.clock_hertz,
+        tests_run=tests_run,
+        longest_launch_seconds=session.longest_launch_seconds,
+        open_seconds=time.monotonic() - opened,
+    )
+    return ProbeResult(Outcome.OK, contended=True, findings=findings)
+
+
+def tests_in_turn(tests: list[ProbeTest], turn: int) -> list[ProbeTest]:
+    """The next few, so that probes in a row go through them all."""
+    first = turn % len(tests) if tests else 0
+    return (tests[first:] + tests[:first])[:_MOST_TESTS]
+
+
+def _ended_early(error: Exception, stage: str, is_open: bool) -> ProbeResult:
+    detail = printable(f"during {stage}: {error}", _MAX_DETAIL_CHARACTERS)
+    if isinstance(error, WrongResult):
+        return ProbeResult(Outcome.WRONG_RESULT, detail)
+    if isinstance(error, Busy):
+        return ProbeResult(Outcome.BUSY, str(error))
+    if isinstance(error, cl.Error) and is_out_of_memory(error):
+        # Once the card is open, NVIDIA's OUT_OF_RESOURCES stands for a kernel that failed.
+        failed_kernel = is_open and error.code == cl.status_code.OUT_OF_RESOURCES
+        if not failed_kernel:
+            return ProbeResult(Outcome.BUSY, f"the driver refused it memory, {detail}")
+    return ProbeResult(Outcome.ERROR, detail)
