@@ -7,10 +7,13 @@ import ast
 import inspect
 import itertools
 import re
+from itertools import groupby
 from pathlib import Path
 
 from clexporter.config import amounts
 from clexporter.config.flags import COMMANDS, FLAGS
+from clexporter.host import log_lines
+from clexporter.model import xids
 from clexporter.model.policy import Thresholds
 from clexporter.model.verdict import RULES
 from clexporter.views.metrics import benchmark, fleet, health, inventory, sensors
@@ -53,7 +56,33 @@ def threshold_rows():
         yield code(name), code(default), amount.range, meanings.get(name, "")
 
 
+def log_row(name, kind):
+    return name, kind.meaning, code(*sorted(kind.reasons)), code(kind.action)
+
+
+def xid_rows():
+    def spans(codes):
+        runs = groupby(enumerate(sorted(codes)), lambda pair: pair[1] - pair[0])
+        ends = ([number for _, number in run] for _, run in runs)
+        return ", ".join(f"{run[0]} to {run[-1]}" if run[2:] else str(run)[1:-1] for run in ends)
+
+    for codes, kind in xids.CATALOGUE.items():
+        by_words = xids.BY_WORDS.get(codes, {})
+        yield from (log_row(f'{spans(codes)} with "{w}"', each) for w, each in by_words.items())
+        yield log_row(f"{spans(codes)} otherwise" if by_words else spans(codes), kind)
+    unused = (number for number in range(1, xids.LAST_XID) if xids.kind_of(number) is xids.UNUSED)
+    yield log_row(spans(unused), xids.UNUSED)
+    yield log_row(f"over {xids.LAST_XID}", xids.UNKNOWN)
+
+
 TABLES = {
+    "xids": table(("Xid", "Meaning", "Raises", "Action"), *xid_rows()),
+    "log_lines": table(
+        ("Event", "Meaning", "Raises", "Action"),
+        log_row('SXid with "Fatal"', log_lines.FATAL_SWITCH),
+        log_row("Any other SXid", log_lines.OTHER_SWITCH),
+        *(log_row(name, kind) for name, kind, _ in log_lines.ROWS),
+    ),
     **{
         module.__name__: metrics(module)
         for module in (inventory, benchmark, health, sensors, fleet)

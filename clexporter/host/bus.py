@@ -7,12 +7,14 @@ import contextlib
 import os
 from pathlib import Path
 
+from clexporter.host.files import link_target, read_number
 from clexporter.model.device import PciAddress
 from clexporter.model.reading import BusDevice
 from clexporter.model.text import printable
 
 _DEVICES = "bus/pci/devices"
 _CLASSES = (0x03, 0x12)  # display controllers, processing accelerators
+_BRIDGE = 0x0604
 
 
 def scan_bus(sysfs: str) -> dict[PciAddress, BusDevice]:
@@ -24,6 +26,14 @@ def scan_bus(sysfs: str) -> dict[PciAddress, BusDevice]:
                     device = _describe(path)
                     found[device.address] = device
     return found
+
+
+def cards_behind(bridge: PciAddress, sysfs: str) -> list[PciAddress]:
+    """The GPUs and accelerators below a root port or a switch. Empty for any other function."""
+    if (read_number(Path(sysfs, _DEVICES, str(bridge), "class"), base=16) or 0) >> 8 != _BRIDGE:
+        return []
+    paths = {card: link_target(Path(sysfs, _DEVICES, str(card))) for card in scan_bus(sysfs)}
+    return [card for card, path in paths.items() if f"/{bridge}/" in path]
 
 
 def has_bus(sysfs: str) -> bool:

@@ -1,77 +1,160 @@
 """Reads the kernel's log. It needs no driver, so it goes on while one hangs."""
 
+import contextlib
 import errno
 import os
 import re
+import stat
 import time
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
+from clexporter.host.bus import cards_behind
 from clexporter.host.files import read_text
+from clexporter.host.log_lines import START, Line, recognise
 from clexporter.model.device import PciAddress
-from clexporter.model.log_event import Log, LogEvent, XidCause
+from clexporter.model.log_event import Log, LogEvent
 from clexporter.model.reading import Paths
 from clexporter.model.text import printable
 
-_MAX_LOG_BYTES = 64 << 20  # twice the largest buffer that a kernel can be built with
-_READ_BYTES = 1 << 14  # /dev/kmsg gives one whole record at a time, or an error
+KEPT_AT_EACH_END = 8
+"""Of one card's lines of one kind, this many of the first and of the latest keep their text."""
+_MAX_TEXT = 400
+_MAX_BYTES_AT_ONCE = 64 << 20  # twice the largest buffer that a kernel can be built with
+_READ_BYTES = 1 << 16  # /dev/kmsg gives one whole record at a time, or an error
+_KMSG = os.makedev(1, 11)
 
 # Any process that may write to the log can imitate the text, but its priority is 8 or more.
-_RECORD = re.compile(
-    rb"[0-7],(?P<sequence>\d{1,20}),(?P<microseconds>\d{1,20}),[^;]*;(?P<text>"
-    rb"NVRM: Xid \((?:PCI:)?(?P<slot>[0-9a-f]{4,8}:[0-9a-f]{2}:[0-9a-f]{2})\b[^)]*\): "
-    rb"(?P<code>\d{1,4})\b.*)"
-)
-_CAUSES = {
-    **dict.fromkeys((13, 31, 43, 45, 68, 69), XidCause.APPLICATION),
-    **dict.fromkeys((61, 62, 74, 79, 119, 120, 143), XidCause.HARDWARE),
-    **dict.fromkeys((48, 64, 95, 140), XidCause.MEMORY),
-}
-_REASONS = {XidCause.HARDWARE: {"xid"}, XidCause.MEMORY: {"memory_errors"}}
+_RECORD = re.compile(rf"^[0-7],(\d{{1,18}}),(\d{{1,18}}),[^;\n]*;((?:{START}).*)", re.MULTILINE)
+
+
+class _Record(NamedTuple):
+    sequence: int
+    seconds: float
+    text: str
+
+
+@dataclass(slots=True)
+class _Run:
+    """The lines of one kind about one card."""
+
+    records: list[_Record] = field(default_factory=list)
+    left_out: list[int] = field(default_factory=list)
+
+    def add(self, record: _Record) -> None:
+        self.records.append(record)
+        if len(self.records) > 2 * KEPT_AT_EACH_END:
+            self.left_out.append(self.records.pop(KEPT_AT_EACH_END).sequence)
+
+
+class KernelLog:
+    """The events of this boot. It keeps the log open, so that each record is parsed once."""
+
+    def __init__(self, paths: Paths) -> None:
+        self._paths = paths
+        self._descriptor: int | None = None
+        self._runs: defaultdict[Line, _Run] = defaultdict(_Run)
+        self._tail = self._unfinished = b""
+        self._not_before = 0.0
+
+    def read(self) -> Log:
+        """Never raises or waits. Gives the earlier events again, as a caller may lose them."""
+        problem = ""
+        try:
+            self._catch_up()
+        except OSError as error:
+            self.close()
+            problem = _explain(error, self._paths.kmsg)
+        now = _log_clock(self._paths.procfs)
+        events = [event for line, run in self._runs.items() for event in self._of(line, run, now)]
+        for run in self._runs.values():
+            run.left_out.clear()
+        return Log(tuple(sorted(events, key=lambda event: event.sequence)), problem)
+
+    def close(self) -> None:
+        if self._descriptor is not None:
+            os.close(self._descriptor)
+        self._descriptor = None
+
+    def _catch_up(self) -> None:
+        descriptor = self._open()
+        started = _log_clock(self._paths.procfs)
+        for chunk in _read_chunks(descriptor):
+            self._tail = chunk[-256:]
+            whole, _, self._unfinished = (self._unfinished[-_READ_BYTES:] + chunk).rpartition(b"\n")
+            for sequence, microseconds, text in _RECORD.findall(whole.decode(errors="replace")):
+                if line := recognise(text):
+                    seconds = max(int(microseconds) / 1e6, self._not_before)
+                    self._runs[line].add(_Record(int(sequence), seconds, text))
+        if not stat.S_ISREG(os.fstat(descriptor).st_mode):
+            # NTP does not steer the log's clock, so after months it can be minutes behind.
+            self._not_before = started
+
+    def _open(self) -> int:
+        if self._descriptor is None or self._was_replaced(self._descriptor):
+            self.close()
+            self._descriptor = os.open(self._paths.kmsg, os.O_RDONLY | os.O_NONBLOCK | os.O_NOCTTY)
+            status = os.fstat(self._descriptor)
+            if stat.S_ISCHR(status.st_mode) and status.st_rdev != _KMSG:
+                raise OSError(errno.ENODEV, "Another device stands in its place")
+            self._runs.clear()
+            self._tail, self._unfinished, self._not_before = b"", b"", 0.0
+        return self._descriptor
+
+    def _was_replaced(self, descriptor: int) -> bool:
+        """A copy of the log in a file can be rotated or rewritten."""
+        status = os.fstat(descriptor)
+        if not stat.S_ISREG(status.st_mode):
+            return False
+        start = os.lseek(descriptor, 0, os.SEEK_CUR) - len(self._tail)
+        rewritten = os.pread(descriptor, len(self._tail), start) != self._tail
+        return rewritten or not os.path.samestat(status, Path(self._paths.kmsg).stat())
+
+    def _of(self, line: Line, run: _Run, now: float) -> Iterator[LogEvent]:
+        address = PciAddress.parse(line.address) if line.address else None
+        behind = cards_behind(address, self._paths.sysfs) if address else []
+        cards: Sequence[PciAddress | None] = behind or (address,)
+        for index, record in enumerate(run.records):
+            for card in cards:
+                yield LogEvent(
+                    address=card,
+                    sequence=record.sequence,
+                    age_seconds=max(now - record.seconds, 0.0),
+                    text=printable(record.text.replace(r"\x0a", " "), _MAX_TEXT),
+                    name=line.name,
+                    meaning=line.kind.meaning,
+                    xid=line.xid,
+                    cause=line.kind.cause,
+                    reasons=line.kind.reasons,
+                    action=line.kind.action,
+                    after_effect=line.kind.after_effect,
+                    recovery=line.kind.recovery,
+                    repeats=tuple(run.left_out) if index == KEPT_AT_EACH_END else (),
+                )
 
 
 def read_log(paths: Paths) -> Log:
     """The recognised events of this boot, or why they cannot be read."""
-    try:
-        log = b"".join(_read_chunks(paths.kmsg))
-    except OSError as error:
-        return Log(problem=_explain(error, paths.kmsg))
-    now = _log_clock(paths.procfs)
-    events = []
-    for record in filter(None, map(_RECORD.match, log.split(b"\n"))):
-        code = int(record["code"])
-        cause = _CAUSES.get(code, XidCause.OTHER)
-        event = LogEvent(
-            address=PciAddress.parse(f"{record['slot'].decode()}.0"),
-            sequence=int(record["sequence"]),
-            age_seconds=max(now - int(record["microseconds"]) / 1e6, 0.0),
-            text=printable(record["text"]),
-            name=f"Xid {code}",
-            xid=code,
-            cause=cause,
-            reasons=frozenset(_REASONS.get(cause, ())),
-        )
-        events.append(event)
-    return Log(tuple(events))
+    with contextlib.closing(KernelLog(paths)) as log:
+        return log.read()
 
 
 def _explain(error: OSError, path: str) -> str:
-    if error.errno == errno.ENOENT:
-        cure = "In a container, pass in the device /dev/kmsg and grant CAP_SYSLOG."
-    else:
-        cure = "Run as root or grant CAP_SYSLOG. A container also needs the device /dev/kmsg."
-    return f"The kernel's log, {path}, cannot be read: {error.strerror}. {cure}"
+    return (
+        f"The kernel's log, {path}, cannot be read: {error.strerror}. Errors that only the log"
+        " shows, such as Xids, go unseen. Run as root or with CAP_SYSLOG. With Docker, add"
+        " `--device /dev/kmsg --cap-add SYSLOG --user 0`. With Helm, set `kernelLog: true`."
+    )
 
 
-def _read_chunks(path: str) -> Iterator[bytes]:
-    descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
-    try:
-        size = 0
-        while size < _MAX_LOG_BYTES and (chunk := _read_next(descriptor)):
-            size += len(chunk)
-            yield chunk
-    finally:
-        os.close(descriptor)
+def _read_chunks(descriptor: int) -> Iterator[bytes]:
+    size = 0
+    while size < _MAX_BYTES_AT_ONCE and (chunk := _read_next(descriptor)):
+        size += len(chunk)
+        yield chunk
 
 
 def _read_next(descriptor: int) -> bytes:

@@ -5,6 +5,7 @@ from enum import StrEnum, auto
 
 from clexporter.model.action import Action
 from clexporter.model.device import PciAddress
+from clexporter.model.faults import Reason
 
 
 class XidCause(StrEnum):
@@ -14,6 +15,37 @@ class XidCause(StrEnum):
     HARDWARE = auto()
     MEMORY = auto()
     OTHER = auto()
+
+
+@dataclass(frozen=True, slots=True)
+class LogKind:
+    """What one kind of line means. Without `reasons` it is an event, and no fault."""
+
+    meaning: str
+    cause: XidCause = XidCause.OTHER
+    reasons: frozenset[Reason] = frozenset()
+    action: Action | None = None
+    after_effect: bool = False
+    recovery: bool = False
+
+
+def needs_reset(
+    meaning: str, action: Action = Action.RESET, *, also: Reason | None = None
+) -> LogKind:
+    cause = XidCause.MEMORY if also is Reason.MEMORY_ERRORS else XidCause.HARDWARE
+    return LogKind(meaning, cause, frozenset(filter(None, (Reason.RESET_REQUIRED, also))), action)
+
+
+def memory_error(meaning: str, action: Action = Action.RESET) -> LogKind:
+    return LogKind(meaning, XidCause.MEMORY, frozenset({Reason.MEMORY_ERRORS}), action)
+
+
+def hardware_xid(meaning: str, action: Action = Action.RETEST) -> LogKind:
+    return LogKind(meaning, XidCause.HARDWARE, frozenset({Reason.XID}), action)
+
+
+def fabric_error(meaning: str, action: Action) -> LogKind:
+    return LogKind(meaning, XidCause.HARDWARE, frozenset({Reason.FABRIC}), action)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -31,9 +63,13 @@ class LogEvent:
     meaning: str = ""
     xid: int | None = None
     cause: XidCause = XidCause.OTHER
-    reasons: frozenset[str] = frozenset()
+    reasons: frozenset[Reason] = frozenset()
     """The faults that it raises."""
     action: Action | None = None
+    after_effect: bool = False
+    """It follows another event, which is the cause."""
+    recovery: bool = False
+    """It shows that the card was reset, or that its driver started afresh."""
     repeats: tuple[int, ...] = ()
     """The sequence numbers of earlier lines of the same kind, which a flood left out."""
 

@@ -1,10 +1,12 @@
+import contextlib
 import os
 
 import pytest
 
-from clexporter.host.kernel_log import read_log
+from clexporter.host.kernel_log import KEPT_AT_EACH_END, read_log
+from clexporter.host.kernel_log import KernelLog as Reader
 from clexporter.model.device import PciAddress
-from tests.hardware import KernelLog
+from tests.hardware import KernelLog, Pci
 from tests.worker.sensors.reader import paths
 
 CARD = "0000:3b:00.0"
@@ -41,3 +43,62 @@ def test_log_that_has_nothing_more_to_give_is_not_waited_for(machine):
     with machine.kmsg.open("r+b", buffering=0) as kernel:
         kernel.write(b"4,812,5000000,-,caller=T7;NVRM: Xid (PCI:0000:3b:00): 48, DBE\n")
         assert codes(machine) == [48]
+
+
+@pytest.fixture
+def reader(machine):
+    with contextlib.closing(Reader(paths(machine))) as reader:
+        yield reader
+
+
+def test_flood_hides_no_cause_is_counted_in_full_and_is_kept_small(machine, log, reader):
+    def flood(first):
+        line = "NVRM: Xid (PCI:0000:3b:00): 45, Ch 00000008"
+        return "".join(f"4,{number},1,-;{line}\n" for number in range(first, first + 5000))
+
+    machine.kmsg.write_text(f"{flood(0)}4,5000,1,-;NVRM: Xid (0000:3b:00): 48, DBE\n{flood(5001)}")
+    events = reader.read().events
+    assert [event.xid for event in events] == [45] * KEPT_AT_EACH_END + [48] + [45] * 8
+    numbers = sorted(number for event in events for number in (event.sequence, *event.repeats))
+    assert numbers == list(range(10001))
+    assert not any(event.repeats for event in reader.read().events)
+
+
+def test_earlier_events_are_given_again_with_the_new_ones(log, reader):
+    log.xid(CARD, 48, age=30)
+    assert reader.read().events[0].age_seconds == pytest.approx(30, abs=1)
+    log.xid(CARD, 79)
+    assert [event.xid for event in reader.read().events] == [48, 79]
+    log.clear()
+    log.xid(CARD, 119)
+    assert [event.xid for event in reader.read().events] == [119]
+
+
+def test_new_line_is_no_older_than_the_last_read_though_the_logs_clock_is_behind(machine, reader):
+    os.mkfifo(machine.kmsg)
+    with machine.kmsg.open("r+b", buffering=0) as kernel:
+        assert reader.read().events == ()
+        kernel.write(b"4,812,1,-;NVRM: Xid (PCI:0000:3b:00): 119, Timeout\n")
+        assert reader.read().events[0].age_seconds < 60
+
+
+def test_unreadable_log_gives_cause_and_cure_until_it_can_be_read(machine, reader):
+    problem = reader.read().problem
+    assert "No such file" in problem
+    assert "CAP_SYSLOG" in problem
+    KernelLog(machine)
+    assert reader.read().problem == ""
+
+
+def test_other_device_in_the_logs_place_is_not_taken_for_a_quiet_log(machine):
+    ends = os.openpty()
+    machine.kmsg.symlink_to(os.ttyname(ends[1]))
+    assert "Another device" in read_log(paths(machine)).problem
+    for end in ends:
+        os.close(end)
+
+
+def test_fatal_error_of_a_port_is_charged_to_the_cards_behind_it_alone(machine, log):
+    card, _ = Pci(machine).add(0x3B), Pci(machine).add(0x5E)
+    log.write(f"pcieport {card.port.address}: AER: device recovery failed")
+    assert [str(event.address) for event in read_log(paths(machine)).events] == [card.address]

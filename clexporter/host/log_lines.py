@@ -1,0 +1,162 @@
+"""Recognises the lines of the kernel's log that are about cards.
+
+The wordings are those of Linux 6.12 and NVIDIA's driver 595, with older and newer ones from public
+reports. Each pattern is anchored at the line's start, since a job's name can stand later in it.
+"""
+
+import re
+from typing import NamedTuple
+
+from clexporter.model import xids
+from clexporter.model.action import Action
+from clexporter.model.log_event import LogKind, XidCause, fabric_error, memory_error, needs_reset
+
+
+class Line(NamedTuple):
+    """What a line is, without the details in which its repeats differ."""
+
+    address: str | None
+    name: str
+    kind: LogKind
+    xid: int | None = None
+
+
+_SLOT = r"[0-9a-f]{4,8}:[0-9a-f]{2}:[0-9a-f]{2}"
+_PCI = rf"{_SLOT}\.[0-7]"
+_AT = rf"(?P<address>{_PCI})"
+
+_XID = re.compile(rf"NVRM: Xid \((?:PCI:)?(?P<slot>{_SLOT})\b[^)]*\): (?P<code>\d{{1,4}})\b")
+_SXID = re.compile(rf"nvidia-nvswitch\d+: SXid \(PCI:{_PCI}\): (?P<code>\d{{1,6}}), (?P<rest>.*)")
+_FATAL_SXID = re.compile(r"Fatal\b|SOE (?:HALT|Watchdog|EXTERR)|.*OVERT Threshold reached")
+FATAL_SWITCH = fabric_error("a fatal error in an NVSwitch", Action.REBOOT)
+OTHER_SWITCH = LogKind("an NVSwitch error that is not fatal")
+
+_NVIDIA = rf"NVRM: (?:GPU (?:at )?(?:PCI:)?|The NVIDIA GPU ){_AT}"
+_ANY = rf"[\w-]+ {_AT}: (?:AER: +)?"
+_GPU = rf"(?:nvidia|amdgpu|i915|xe) {_AT}: "
+_DRM = r"(?:\[drm[^ ]*(?: \[\w+\]\])? )?(?:\*ERROR\* )?"
+_AMD = rf"amdgpu {_AT}: (?:amdgpu: |\{{\d+\}} ?)*{_DRM}"
+_INTEL = rf"(?:i915|xe) {_AT}: {_DRM}(?:Tile\d+: )?(?:GT\d+:? )?"
+_AMD_COUNT = rf"{_AMD}(?:socket: \d+, die: \d+,? )?[1-9]\d* (?:new )?"
+_IN_BLOCK = "hardware errors? detected (?:in total )?in"
+_UNCORRECTED = r"Uncorrect(?:ed|able)"
+
+# The first row that matches counts.
+ROWS: tuple[tuple[str, LogKind, tuple[str, ...]], ...] = (
+    (
+        "Off the bus",
+        needs_reset("the card has fallen off the PCIe bus", Action.REBOOT),
+        (
+            rf"{_NVIDIA}.{{0,120}}\bfallen off the bus",
+            rf"{_AMD}device lost from bus",
+            rf"{_GPU}(?:Unable to|can't) change power state from \w+ to D0.*inaccessible",
+        ),
+    ),
+    (
+        "Fatal PCIe error",
+        needs_reset("a fatal error on the card's PCIe link, or on a link above it", Action.REBOOT),
+        (
+            rf"{_ANY}PCIe Bus Error: severity={_UNCORRECTED} \(Fatal\)",
+            rf"[\w-]+ {_PCI}: AER: (?:Multiple )?{_UNCORRECTED} \(Fatal\) error .*received.* {_AT}",
+            rf"{_ANY}DPC: containment event",
+        ),
+    ),
+    (
+        "PCIe recovery failed",
+        needs_reset("the kernel could not recover the card after a PCIe error", Action.REBOOT),
+        (rf"{_ANY}(?:can't recover \(|[Dd]evice recovery failed|device has no AER-aware driver)",),
+    ),
+    (
+        "PCIe error",
+        LogKind("an uncorrectable PCIe error that is not fatal"),
+        (rf"{_ANY}PCIe Bus Error: severity={_UNCORRECTED} \(Non-Fatal\)",),
+    ),
+    (
+        "XGMI error",
+        fabric_error("an uncorrectable error on a link between AMD cards", Action.INSPECT),
+        (rf"{_AMD_COUNT}uncorrectable {_IN_BLOCK} xgmi_wafl",),
+    ),
+    (
+        "Uncorrectable error",
+        memory_error("an uncorrectable hardware error on an AMD card"),
+        (
+            rf"{_AMD_COUNT}(?:uncorrectable|deferred) {_IN_BLOCK}",
+            rf"{_AMD}uncorrectable hardware error ?\(",
+            rf"{_AMD}Uncorrectable error detected in UMC",
+            rf"{_AMD}(?:poison is consumed|GPU reset for \w+ RAS poison consumption)",
+        ),
+    ),
+    (
+        "Too many bad pages",
+        memory_error(
+            "an AMD card has more bad memory pages than its driver allows", Action.REPLACE
+        ),
+        (rf"{_AMD}(?:RAS records: ?\d+ exceed threshold|Saved bad pages \d+ reaches threshold)",),
+    ),
+    (
+        "Corrected error",
+        LogKind("an AMD card corrected hardware errors", XidCause.MEMORY),
+        (rf"{_AMD_COUNT}correctable {_IN_BLOCK}",),
+    ),
+    (
+        "Reset failed",
+        needs_reset("the driver tried to reset the card, and failed", Action.REBOOT),
+        (
+            rf"{_AMD}(?:GPU reset\(\d+\)|GPU mode\d reset|ASIC reset|asic reset on init) failed",
+            rf"{_AMD}(?:GPU Recovery Failed|GPU reset end with ret = -)",
+            rf"{_DRM}ASIC reset failed with error, -?\d+ for drm dev, {_AT}",
+            rf"{_INTEL}(?:Failed to reset chip|reset failed \()",
+            rf"{_INTEL}Failed to initiali[sz]e HW following reset",
+            rf"{_GPU}not ready \d+ms after .*; giving up",
+        ),
+    ),
+    (
+        "Wedged",
+        needs_reset("the driver has given up on the card, and refuses all work"),
+        (
+            rf"{_INTEL}CRITICAL: Xe has declared device {_PCI} as wedged",
+            rf"{_INTEL}Failed to (?:re-)?initialize GPU.*, declaring it wedged",
+            rf"{_INTEL}[\w ]+ timed out, cancelling all in-flight rendering",
+            rf"{_GPU}{_DRM}device wedged, needs recovery",
+        ),
+    ),
+    (
+        "Start failed",
+        LogKind("the driver could not start the card"),
+        (rf"{_NVIDIA}: RmInitAdapter failed", rf"{_AMD}Fatal error during GPU init"),
+    ),
+    (
+        "Job hung",
+        LogKind("a job's work hung, and the driver stopped it", XidCause.APPLICATION),
+        (rf"{_AMD}ring \S+ timeout", rf"{_INTEL}(?:GPU HANG|Engine reset|Timedout job):"),
+    ),
+    (
+        "Recovered",
+        LogKind("the card was reset, and its driver works again", recovery=True),
+        (rf"{_AMD}GPU reset\(\d+\) succeeded", rf"{_ANY}[Dd]evice recovery successful"),
+    ),
+    (
+        "Driver started",
+        LogKind("the driver has started the card", recovery=True),
+        (rf"\[drm\] Initialized (?:amdgpu|i915|xe) .* for {_AT}",),
+    ),
+)
+_PATTERNS = [(re.compile(each), name, kind) for name, kind, patterns in ROWS for each in patterns]
+
+START = rf"NVRM: |nvidia|amdgpu |i915 |xe |\[drm|[\w-]+ {_PCI}: (?:AER|DPC|PCIe Bus)"
+"""How every line that can be recognised begins."""
+
+
+def recognise(text: str) -> Line | None:
+    if found := _XID.match(text):
+        code = int(found["code"])
+        return Line(f"{found['slot']}.0", f"Xid {code}", xids.kind_of(code, text), code)
+    if found := _SXID.match(text):
+        if found["rest"].startswith(("Severity ", "Data ")):  # the details of the line before
+            return None
+        kind = FATAL_SWITCH if _FATAL_SXID.match(found["rest"]) else OTHER_SWITCH
+        return Line(None, f"SXid {int(found['code'])}", kind)
+    for pattern, name, kind in _PATTERNS:
+        if found := pattern.match(text):
+            return Line(found["address"], name, kind)
+    return None
