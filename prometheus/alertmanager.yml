@@ -9,8 +9,8 @@ route:
     - matchers: ['severity="critical"']
       receiver: pager
       repeat_interval: 4h
-    # A network fault silences many exporters at once.
-    - matchers: ['alertname="ClexporterDown"']
+    # A network fault or a bad rollout raises these on many hosts at once.
+    - matchers: ['alertname=~"Clexporter(Down|SourceDown|ConfigNotLoaded|CardNotVerified)"']
       group_by: [cluster, alertname]
 
 receivers:

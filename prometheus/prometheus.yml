@@ -4,6 +4,7 @@ global:
 
 rule_files:
   - rules.yml
+  # - optional-rules.yml
 
 alerting:
   alertmanagers:

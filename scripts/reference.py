@@ -18,6 +18,7 @@ from clexporter.model.policy import Thresholds
 from clexporter.model.verdict import RULES
 from clexporter.views.metrics import benchmark, fleet, health, inventory, sensors
 from clexporter.views.metrics.table import CardMetric
+from scripts import runbook
 
 DOCS = Path(__file__).parent.parent / "docs"
 
@@ -87,6 +88,9 @@ TABLES = {
         module.__name__: metrics(module)
         for module in (inventory, benchmark, health, sensors, fleet)
     },
+    "alerts": table(*runbook.alert_rows()),
+    "actions": table(*runbook.action_rows()),
+    "runbook": runbook.sections(),
     "commands": table(
         ("Command", "Does"), *((code(name), does) for name, does in COMMANDS.items())
     ),

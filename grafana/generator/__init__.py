@@ -1,4 +1,4 @@
-"""Generates grafana/dashboards/. Run it with `python -m grafana.generator`."""
+"""Generates grafana/dashboards/. Run it with `python -m scripts.generate`."""
 
 import json
 from pathlib import Path

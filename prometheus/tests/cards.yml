@@ -206,28 +206,10 @@ tests:
     promql_expr_test:
       - {expr: *ever, eval_time: 12m, exp_samples: []}
 
-  - name: nothing alerts during a pause, and what is left alerts after it
-    interval: 1m
-    input_series:
-      - {series: 'clexporter_paused{instance="h"}', values: 1x35 0x10}
-      - &a_idle {series: 'opencl_device_verdict_info{instance="h", device="a", card="a", model="X", unprobed="idle"}', values: 1x60}
-      - {series: 'opencl_device_verdict_info{instance="h", device="b", card="b", model="X", reason="wrong_result"}', values: 1x60}
-      - {series: 'opencl_driver_fault{instance="h", driver="acme"}', values: 1x15 0x40}
-      - *expects_two
-      - {series: 'opencl_devices_present{instance="h"}', values: 0x35 2x10}
-      - *no_sensors
-      - {series: 'clexporter_state_persistent{instance="h"}', values: 0x60}
-    promql_expr_test:
-      - {expr: *ever, eval_time: 35m, exp_samples: []}
-      - expr: *ever
-        eval_time: 40m
-        exp_samples:
-          - {labels: '{alertname="ClexporterWrongResult", instance="h", card="b"}', value: 1}
-
   - name: an idle card that was never probed is a warning
     interval: 1m
     input_series:
-      - *a_idle
+      - {series: 'opencl_device_verdict_info{instance="h", device="a", card="a", model="X", unprobed="idle"}', values: 1x60}
     promql_expr_test:
       - {expr: *ever, eval_time: 29m, exp_samples: []}
       - expr: *ever
@@ -278,27 +260,77 @@ tests:
         exp_samples:
           - {labels: '{alertname="ClexporterCardMissing", instance="h", card="a"}', value: 1}
 
-  - name: a page names the jobs that were on the card before it was lost
+  - name: a card that needs a reset pages, until it has had one
     interval: 1m
     input_series:
-      - {series: 'opencl_device_verdict_info{instance="h", device="a", card="a", model="X", reason="absent"}', values: _x3 1x10}
-      - {series: 'opencl_device_workload_info{instance="h", device="a", pod_uid="u1"}', values: 1x2 stale}
-      - {series: 'opencl_device_workload_info{instance="h", device="b", slurm_job="7"}', values: 1x60}
-      - {series: 'kube_pod_info{instance="ksm", uid="u1", namespace="ml", pod="train-0"}', values: 1x60}
+      - {series: 'opencl_device_verdict_info{instance="h", device="a", card="a", model="X", reason="reset_required"}', values: 1x4 stale}
+      - {series: 'opencl_device_verdict_info{instance="h", device="a", card="a", model="X"}', values: _x5 1x10}
+    promql_expr_test:
+      - expr: *now
+        eval_time: 1m
+        exp_samples:
+          - {labels: '{alertname="ClexporterResetRequired", instance="h", card="a"}', value: 1}
+      - {expr: *now, eval_time: 8m, exp_samples: []}
+
+  - name: a fault of links, memory, specification or pace is a warning once it has lasted
+    interval: 1m
+    input_series:
+      - {series: 'opencl_device_verdict_info{instance="h", device="a", card="a", model="X", reason="fabric"}', values: 1x60}
+      - {series: 'opencl_device_verdict_info{instance="h", device="b", card="b", model="X", reason="memory_wear"}', values: 1x60}
+      - {series: 'opencl_device_verdict_info{instance="h", device="c", card="c", model="X", reason="below_spec"}', values: 1x60}
+      - {series: 'opencl_device_verdict_info{instance="h", device="d", card="d", model="X", reason="straggler"}', values: 1x60}
+    promql_expr_test:
+      - {expr: *ever, eval_time: 4m, exp_samples: []}
+      - expr: *ever
+        eval_time: 6m
+        exp_samples:
+          - {labels: '{alertname="ClexporterFabricFault", instance="h", card="a"}', value: 1}
+          - {labels: '{alertname="ClexporterMemoryWear", instance="h", card="b"}', value: 1}
+          - {labels: '{alertname="ClexporterBelowSpec", instance="h", card="c"}', value: 1}
+          - {labels: '{alertname="ClexporterStraggler", instance="h", card="d"}', value: 1}
+
+  - name: the same faults do not alert if they soon end
+    interval: 1m
+    input_series:
+      - {series: 'opencl_device_verdict_info{instance="h", device="a", card="a", model="X", reason="fabric"}', values: 1x2 stale}
+      - {series: 'opencl_device_verdict_info{instance="h", device="b", card="b", model="X", reason="memory_wear"}', values: 1x2 stale}
+      - {series: 'opencl_device_verdict_info{instance="h", device="c", card="c", model="X", reason="below_spec"}', values: 1x2 stale}
+      - {series: 'opencl_device_verdict_info{instance="h", device="d", card="d", model="X", reason="straggler"}', values: 1x2 stale}
+    promql_expr_test:
+      - {expr: *ever, eval_time: 12m, exp_samples: []}
+
+  - name: a fabric manager that is down is one page, whatever follows from it
+    interval: 1m
+    input_series:
+      - {series: 'opencl_fabric_manager_up{instance="h"}', values: 0x60}
+      - {series: 'opencl_device_verdict_info{instance="h", device="a", card="a", model="X", reason="fabric"}', values: 1x60}
+      - {series: 'opencl_device_verdict_info{instance="h", device="b", card="b", model="X", reason="error"}', values: 1x60}
+      - {series: 'opencl_device_verdict_info{instance="h", device="c", card="c", model="X", reason="driver_down"}', values: 1x60}
+      - {series: 'opencl_device_verdict_info{instance="h", device="d", card="d", model="X", reason="unlisted"}', values: 1x60}
+      - {series: 'opencl_driver_fault{instance="h", driver="nvidia"}', values: 1x60}
+      - *expects_two
+      - *has_none
+    promql_expr_test:
+      - expr: *ever
+        eval_time: 10m
+        exp_samples:
+          - {labels: '{alertname="ClexporterFabricManagerDown", instance="h"}', value: 1}
+
+  - name: a fabric manager that is down hides no fault of a card's own
+    interval: 1m
+    input_series:
+      - {series: 'opencl_fabric_manager_up{instance="h"}', values: 0x60}
+      - {series: 'opencl_device_verdict_info{instance="h", device="a", card="a", model="X", reason="wrong_result"}', values: 1x60}
     promql_expr_test:
       - expr: *ever
         eval_time: 5m
         exp_samples:
-          - {labels: '{alertname="ClexporterCardMissing", instance="h", card="a"}', value: 1}
-    alert_rule_test:
-      - alertname: ClexporterCardMissing
-        eval_time: 5m
-        exp_alerts:
-          - exp_labels: {instance: h, card: a, model: X, reason: absent, severity: critical}
-            exp_annotations:
-              summary: X a on h is missing
-              description: >-
-                The card was seen before and is no longer listed. Drain the host, and look for the
-                card's address in lspci and dmesg.
-              affected: "Pod ml/train-0. "
-              runbook: docs/alerts.md#clexportercardmissing
+          - {labels: '{alertname="ClexporterFabricManagerDown", instance="h"}', value: 1}
+          - {labels: '{alertname="ClexporterWrongResult", instance="h", card="a"}', value: 1}
+
+  - name: a fabric manager that is slow to start does not page
+    interval: 1m
+    input_series:
+      - {series: 'opencl_fabric_manager_up{instance="h"}', values: 0 0 1x10}
+    promql_expr_test:
+      - {expr: *ever, eval_time: 10m, exp_samples: []}

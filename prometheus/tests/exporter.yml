@@ -100,3 +100,55 @@ tests:
       - {series: 'clexporter_sensors_up{instance="h"}', values: 0x5 1x20}
     promql_expr_test:
       - {expr: *ever, eval_time: 25m, exp_samples: []}
+
+  - name: a log that cannot be read is a warning, even beside sensors that are down
+    interval: 1m
+    input_series:
+      - *answers
+      - {series: 'clexporter_source_up{instance="h", source="kernel_log"}', values: 0x60}
+      - {series: 'clexporter_source_up{instance="h", source="nvml"}', values: 0x60}
+      - {series: 'clexporter_sensors_up{instance="h"}', values: 0x60}
+    promql_expr_test:
+      - expr: *ever
+        eval_time: 16m
+        exp_samples:
+          - {labels: '{alertname="ClexporterSourceDown", instance="h"}', value: 1}
+          - {labels: '{alertname="ClexporterSensorsDown", instance="h"}', value: 1}
+
+  - name: NVML that cannot be read is a warning
+    interval: 1m
+    input_series:
+      - *answers
+      - {series: 'clexporter_source_up{instance="h", source="kernel_log"}', values: 1x60}
+      - {series: 'clexporter_source_up{instance="h", source="nvml"}', values: 0x60}
+      - {series: 'clexporter_sensors_up{instance="h"}', values: 1x60}
+    promql_expr_test:
+      - expr: *ever
+        eval_time: 16m
+        exp_samples:
+          - {labels: '{alertname="ClexporterSourceDown", instance="h"}', value: 1}
+
+  - name: NVML adds nothing to a dead driver, and a source that soon recovers does not alert
+    interval: 1m
+    input_series:
+      - *answers
+      - {series: 'clexporter_source_up{instance="h", source="kernel_log"}', values: 0x5 1x30}
+      - {series: 'clexporter_source_up{instance="h", source="nvml"}', values: 0x60}
+      - {series: 'opencl_driver_fault{instance="h", driver="nvidia"}', values: 1x60}
+    promql_expr_test:
+      - expr: *ever
+        eval_time: 20m
+        exp_samples:
+          - {labels: '{alertname="ClexporterDriverDown", instance="h"}', value: 1}
+
+  - name: a bad config file is a warning, unless it is soon mended
+    interval: 1m
+    input_series:
+      - *answers
+      - {series: 'clexporter_config_last_reload_successful{instance="h"}', values: 0x2 1x6 0x10}
+    promql_expr_test:
+      - {expr: *ever, eval_time: 12m, exp_samples: []}
+      - expr: *ever
+        eval_time: 16m
+        exp_samples:
+          - {labels: '{alertname="ClexporterConfigNotLoaded", instance="h"}', value: 1}

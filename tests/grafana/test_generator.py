@@ -13,7 +13,7 @@ each_dashboard = pytest.mark.parametrize("dashboard", DASHBOARDS, ids=["fleet", 
 
 def test_committed_dashboards_are_what_the_generator_writes():
     committed = {path: path.read_text() for path in generator.DIRECTORY.iterdir()}
-    assert committed == generator.files(), "run python -m grafana.generator"
+    assert committed == generator.files(), "run python -m scripts.generate"
 
 
 @each_dashboard

@@ -11,8 +11,13 @@ def load(name):
     return yaml.safe_load((DIRECTORY / name).read_text())
 
 
+def groups():
+    """The optional ones too."""
+    return [group for name in ("rules.yml", "optional-rules.yml") for group in load(name)["groups"]]
+
+
 def rules():
-    return [rule for group in load("rules.yml")["groups"] for rule in group["rules"]]
+    return [rule for group in groups() for rule in group["rules"]]
 
 
 def alerts():
@@ -21,7 +26,7 @@ def alerts():
 
 def write_impatient(directory):
     """A copy of the rules that fires and resolves at once, at the global interval."""
-    document = load("rules.yml")
+    document = {"groups": groups()}
     for group in document["groups"]:
         del group["interval"]
         for rule in group["rules"]:

@@ -5,7 +5,8 @@ import pytest
 
 from clexporter.config.settings import Settings
 from clexporter.model.duration import parse_duration
-from clexporter.model.verdict import Reason
+from clexporter.model.faults import FAULTS, Reason
+from prometheus import generator
 from tests.machine import ROOT, TOOLS
 from tests.prometheus import rules
 
@@ -20,6 +21,16 @@ def promtool(*arguments):
 @pytest.mark.parametrize("path", CASES, ids=lambda path: path.stem)
 def test_alerts_fire_when_they_should_and_only_then(path):
     promtool("test", "rules", path)
+
+
+def test_committed_rules_are_what_the_generator_writes():
+    committed = {path: path.read_text() for path in rules.DIRECTORY.glob("*rules.yml")}
+    assert committed == generator.files(), "run python -m scripts.generate"
+
+
+@pytest.mark.parametrize("reason", Reason)
+def test_every_fault_has_an_alert_with_an_action(reason):
+    assert rules.alerts()[FAULTS[reason].alert.name]["annotations"]["action"]
 
 
 def test_sample_config_and_its_rules_are_valid():

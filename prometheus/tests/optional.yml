@@ -1,0 +1,48 @@
+# The alerts of optional-rules.yml.
+#
+# Run with `promtool test rules`. *ever lists every alert that has fired so far, and *now those that
+# are firing. Their value is how many there are, so 1 proves a single page.
+rule_files: [../rules.yml, ../optional-rules.yml]
+evaluation_interval: 1h
+tests:
+  - name: a busy card is a warning a week after it was last verified, until it is again
+    interval: 1h
+    input_series:
+      - {series: 'opencl_device_verdict_info{instance="h", device="a", card="a", model="X", unprobed="busy"}', values: 1x180}
+      - {series: 'opencl_device_last_verified_timestamp_seconds{instance="h", device="a"}', values: 0x174 630000x5}
+    promql_expr_test:
+      - expr: &ever >-
+          count by (alertname, instance, card) (
+            count_over_time(ALERTS{alertstate="firing", alertname!="ClexporterNotScraped"}[30d])
+          )
+        eval_time: 167h
+        exp_samples: []
+      - expr: &now >-
+          count by (alertname, instance, card) (
+            ALERTS{alertstate="firing", alertname!="ClexporterNotScraped"}
+          )
+        eval_time: 170h
+        exp_samples:
+          - {labels: '{alertname="ClexporterCardNotVerified", instance="h", card="a"}', value: 1}
+      - {expr: *now, eval_time: 177h, exp_samples: []}
+
+  - name: a card that is new, was verified this week, or is left alone on purpose does not alert
+    interval: 1h
+    input_series:
+      - {series: 'opencl_device_verdict_info{instance="h", device="a", card="a", model="X", unprobed="busy"}', values: 1x180}
+      - {series: 'opencl_device_verdict_info{instance="h", device="b", card="b", model="X", unprobed="busy"}', values: 1x180}
+      - {series: 'opencl_device_last_verified_timestamp_seconds{instance="h", device="b"}', values: 0x180}
+      - {series: 'opencl_device_verdict_info{instance="h", device="c", card="c", model="X"}', values: 1x180}
+      - {series: 'opencl_device_last_verified_timestamp_seconds{instance="h", device="c"}', values: -900000x180}
+    promql_expr_test:
+      - {expr: *ever, eval_time: 167h, exp_samples: []}
+
+  - name: a card that was never verified is a warning after its first week
+    interval: 1h
+    input_series:
+      - {series: 'opencl_device_verdict_info{instance="h", device="a", card="a", model="X", unprobed="busy"}', values: 1x180}
+    promql_expr_test:
+      - expr: *now
+        eval_time: 170h
+        exp_samples:
+          - {labels: '{alertname="ClexporterCardNotVerified", instance="h", card="a"}', value: 1}
