@@ -23,6 +23,27 @@ _NVIDIA_LANES = {
     (12, 0): (128, None),
 }
 _CUT_DOWN_FP64 = re.compile(r"\b(H20|H800|CMP)\b")
+# The same for the matrix units, without sparsity. It is not known where a GeForce card has half the
+# rate of its server sibling, nor for Blackwell, whose fastest instruction the probe does not use.
+_NVIDIA_MATRIX_LANES = {
+    (7, 0): {"tensor": 512},
+    (8, 0): {
+        "tensor": 1024,
+        "tensor_bf16": 1024,
+        "tensor_tf32": 512,
+        "tensor_int8": 2048,
+        "tensor_fp64": 64,
+    },
+    (9, 0): {
+        "tensor": 2048,
+        "tensor_bf16": 2048,
+        "tensor_fp8": 4096,
+        "tensor_tf32": 1024,
+        "tensor_int8": 4096,
+        "tensor_fp64": 128,
+    },
+}
+_CUT_DOWN_MATRIX = re.compile(r"\b(H20|CMP)\b")
 _GCN = re.compile(r"gfx(80[0-9]|90[0-8])\b")  # later chips pack or pair their lanes
 _GCN_LANES = 64
 
@@ -32,13 +53,24 @@ def peaks(device: Device, reading: Reading | None) -> Figures:
     found: Figures = {}
     clock = clocks.get(Clock.CORE) or device.max_clock_hertz
     if clock and device.compute_units:
-        for test, lanes in zip(("fp32", "fp64"), _lanes(device), strict=True):
+        plain = dict(zip(("fp32", "fp64"), _lanes(device), strict=True))
+        for test, lanes in (plain | matrix_lanes(device)).items():
             if lanes:
                 found[test] = 2 * lanes * device.compute_units * clock
     if reading and reading.memory_bus_bits and Clock.MEMORY in clocks:
         bandwidth = 2 * clocks[Clock.MEMORY] * reading.memory_bus_bits / 8  # on both clock edges
         found |= dict.fromkeys(("memory_read", "memory_write", "memory_copy"), bandwidth)
     return found
+
+
+def matrix_lanes(device: Device) -> dict[str, int]:
+    """By test, the multiply-adds that a compute unit completes in a cycle, where that is known."""
+    if not device.compute_capability or _CUT_DOWN_MATRIX.search(device.name):
+        return {}
+    lanes = dict(_NVIDIA_MATRIX_LANES.get(device.compute_capability, {}))
+    if _CUT_DOWN_FP64.search(device.name):
+        lanes.pop("tensor_fp64", None)
+    return lanes
 
 
 def _lanes(device: Device) -> tuple[int | None, int | None]:

@@ -34,6 +34,7 @@ class Burn:
     """A burn so far."""
 
     test: str
+    """The one whose speed is followed."""
     seconds: float
     rates: tuple[float, ...]
     """Operations a second, in equal stretches of the burn."""
@@ -45,6 +46,10 @@ class Burn:
     mean_power_watts: float | None = None
     power_limit_watts: float | None = None
     throttles: frozenset[Throttle] | None = None
+    memory_temperature_celsius: float | None = None
+    peak_memory_temperature_celsius: float | None = None
+    tests: tuple[str, ...] = ()
+    """All that have had a turn."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -66,8 +66,19 @@ def _bandwidths(judged_by: ThresholdKind, *names: str) -> tuple[Figure, ...]:
     return tuple(Figure(name, Unit.BYTES_PER_SECOND, judged_by) for name in names)
 
 
-def _has_tensor_cores(device: Device) -> bool:
-    return (device.compute_capability or (0, 0)) >= (7, 0)
+def _matrix_test(
+    name: str, has_it: Callable[[tuple[int, int]], bool], *, hot: bool = True
+) -> ProbeTest:
+    """`has_it` is asked about NVIDIA's compute capability. The burn knows the hot ones by name."""
+    return ProbeTest(
+        name,
+        "quick.tensor:run",
+        (Figure(name),),
+        lambda device: has_it(device.compute_capability or (0, 0)),
+        levels=frozenset(Level),
+        arguments=(name,),
+        repeats_in_burn=not hot,
+    )
 
 
 TESTS = (
@@ -119,7 +130,15 @@ TESTS = (
     # The last deep test, since an inexact driver ends the run.
     ProbeTest("special functions", "deep.functions:run", levels=_DEEP),
     # After all portable tests, since a driver that chokes on this PTX may take the context along.
-    ProbeTest("tensor", "quick.tensor:run", (Figure("tensor"),), _has_tensor_cores),
+    _matrix_test("tensor", lambda capability: capability >= (7, 0)),
+    _matrix_test("tensor_bf16", lambda capability: capability >= (8, 0)),
+    _matrix_test("tensor_fp8", lambda capability: capability >= (8, 9)),
+    _matrix_test("tensor_tf32", lambda capability: capability >= (8, 0)),
+    _matrix_test("tensor_int8", lambda capability: capability >= (7, 5)),
+    # Other cards accept the instruction, but run it on their few plain fp64 lanes.
+    _matrix_test(
+        "tensor_fp64", lambda capability: capability in {(8, 0), (9, 0), (10, 0)}, hot=False
+    ),
     ProbeTest("burn", "burn:run", levels=frozenset({Level.BURN})),
 )
 """In the order in which they run."""

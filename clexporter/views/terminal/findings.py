@@ -44,6 +44,8 @@ def _burn(burn: Burn) -> Iterator[Row]:
     last = len(burn.rates) - 1
     picks = sorted({round(last * step / (_SHOWN_RATES - 1)) for step in range(_SHOWN_RATES)})
     yield "burn", f"{burn.seconds:.0f} s of {burn.test}, sag {burn.sag_ratio:.1%}"
+    if others := [test for test in burn.tests if test != burn.test]:
+        yield "in turn with", ", ".join(others)
     yield "over time", ", ".join(format_figure(burn.test, burn.rates[index]) for index in picks)
     if burn.mean_power_watts is not None:
         limit = f" of {burn.power_limit_watts:.0f}" if burn.power_limit_watts else ""
@@ -53,5 +55,7 @@ def _burn(burn: Burn) -> Iterator[Row]:
     else:
         peak, most = burn.peak_temperature_celsius, burn.temperature_limit_celsius
         yield "temperature", f"peak {peak:.0f} °C, limit {most:.0f} °C"
+    if burn.peak_memory_temperature_celsius is not None:
+        yield "memory temperature", f"peak {burn.peak_memory_temperature_celsius:.0f} °C"
     if burn.throttles is not None:
         yield "throttled by", describe_throttles(burn.throttles) or "nothing"

@@ -64,4 +64,6 @@ def _live(burn: Burn) -> str:
         parts.append(f"{burn.power_watts:.0f} W")
     if burn.temperature_celsius is not None:
         parts.append(f"{burn.temperature_celsius:.0f} °C")
+    if burn.memory_temperature_celsius is not None:
+        parts.append(f"memory {burn.memory_temperature_celsius:.0f} °C")
     return "  ".join(parts)

@@ -9,7 +9,7 @@ import pyopencl as cl
 from clexporter.model.device import Device
 from clexporter.model.findings import Findings
 from clexporter.model.messages import Stage
-from clexporter.model.plan import Plan
+from clexporter.model.plan import Level, Plan
 from clexporter.model.probe import Figures, Outcome, ProbeResult
 from clexporter.model.reading import Reading
 from clexporter.model.tests import FIGURES, applicable
@@ -60,8 +60,12 @@ def probe(device: Device, handle: int, plan: Plan, hooks: ProbeHooks) -> ProbeRe
                 figures |= run_test(test, session)
             if findings.left_out == left_out:
                 findings.passed += (test.name,)
-        if findings.left_out == left_out:
+            if session.may_be_broken:
+                break
+        if not session.may_be_broken:
             checkpoint()
+        elif plan.level is Level.BURN:
+            raise Inconclusive(f"the burn did not start, because of {findings.left_out[-1]}")
     except (Busy, WrongResult, BuildFailed, Inconclusive, burn.GaveOut, cl.Error) as error:
         return replace(_ended_early(error, stage, guard), findings=findings)
     return ProbeResult(

@@ -1,74 +1,103 @@
-// Matrix multiply-adds on NVIDIA's tensor cores: fp16 inputs, fp32 sums, all whole numbers.
+// Matrix multiply-adds on NVIDIA's tensor cores, in one of their formats.
 //
 // A round adds A[i] * B[i % 2] for six matrices A. Those that share a B nearly cancel, so the sums
-// stay exact, yet no product repeats another, so an error does not cancel. After each pass a
-// work-item folds all of its sums into a checksum. Every team of 128 work-items does the same work.
+// stay as small as the products and an error is not rounded away. Yet no product repeats another,
+// so an error does not cancel. After each pass a work-item folds all of its sums into a checksum.
+//
+// Every team of work-items does the same work, in two cases. The first is short and on whole
+// numbers, and the host knows its result. The second is on numbers that round, and the teams vote.
+// `fragments` holds several sets of such numbers, of which `second_case` picks one.
 //
 // The host defines MULTIPLY(sums, a, b) for the instruction, and lays out the fragments for it.
 
 #include "runtime/units.cl"
 
-#define TEAM 128
-#define B_WORDS (TILES * B_REGISTERS * 32)
-#define SUMS (TILES * SUM_REGISTERS)
 // It can be undone, so one wrong word always shows.
 #define FOLD(checksum, word) (rotate(checksum, 5u) * MULTIPLIER + (word))
 
+#if DOUBLE
+#pragma OPENCL EXTENSION cl_khr_fp64 : enable
+#define REGISTER double
+#define FOLD_SUM(checksum, sum) FOLD(FOLD(checksum, as_uint2(sum).x), as_uint2(sum).y)
+#else
+#define REGISTER uint
+#define FOLD_SUM(checksum, sum) FOLD(checksum, as_uint(sum))
+#endif
+
+#define A_SIZE (A_REGISTERS * TEAM)
+#define B_SIZE (TILES * B_REGISTERS * 32)
+#define CASE_SIZE (6 * A_SIZE + 2 * B_SIZE)
+#define SUMS (TILES * SUM_REGISTERS)
+
 __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1)))
-kernel void tensor(global uint *checksums, global const uint *fragments, uint passes, uint salt,
-                   global uint *trace)
+kernel void tensor(global uint2 *checksums, global const REGISTER *fragments, uint rounds,
+                   uint second_case, uint salt, global uint *trace)
 {
     trace_start(trace);
     const uint member = get_local_id(0) % TEAM;
-    global const uint *b_fragments = fragments + 6 * A_REGISTERS * TEAM;
-
-    uint a[6][A_REGISTERS];
-#pragma unroll
-    for (int i = 0; i < 6 * A_REGISTERS; i++)
-        a[i / A_REGISTERS][i % A_REGISTERS] = fragments[i * TEAM + member];
 
 #if WARPGROUP
-    // wgmma reads B from local memory, through a descriptor: its address, then the distances
-    // between its 8x8 blocks along K and along N, all in units of 16 bytes.
-    local uint tiles[2 * B_WORDS] __attribute__((aligned(128)));
-    for (uint i = get_local_id(0); i < 2 * B_WORDS; i += GROUP_SIZE)
-        tiles[i] = b_fragments[i];
+    local uint tiles[4 * B_SIZE] __attribute__((aligned(128)));
+#pragma unroll
+    for (uint i = 0; i < 4 * B_SIZE; i += GROUP_SIZE) {
+        const uint b_start = i / (2 * B_SIZE) * second_case * CASE_SIZE + 6 * A_SIZE;
+        tiles[i + get_local_id(0)] = fragments[b_start + i % (2 * B_SIZE) + get_local_id(0)];
+    }
     asm volatile(LATER "fence.proxy.async;\n" ::: "memory");
     barrier(CLK_LOCAL_MEM_FENCE);
-    ulong b[2];
-    for (int i = 0; i < 2; i++)
-        b[i] = ((ulong)(tiles + i * B_WORDS) & 0x3FFFF) >> 4 | 8ul << 16 | 16ul << 32;
-#else
-    uint b[2][TILES * B_REGISTERS];
-#pragma unroll
-    for (int i = 0; i < 2 * TILES * B_REGISTERS; i++)
-        b[i / (TILES * B_REGISTERS)][i % (TILES * B_REGISTERS)] = b_fragments[i * 32 + member % 32];
 #endif
 
-    uint checksum = salt;
+    uint2 results = 0;
 #pragma unroll 1
-    for (uint pass = 0; pass < passes; pass++) {
-        float sums[SUMS];
+    for (uint case_ = 0; case_ < 2; case_++) {
+        global const REGISTER *own = fragments + case_ * second_case * CASE_SIZE;
+        REGISTER a[6][A_REGISTERS];
 #pragma unroll
-        for (int i = 0; i < SUMS; i++)
-            sums[i] = 0;
+        for (int i = 0; i < 6 * A_REGISTERS; i++)
+            a[i / A_REGISTERS][i % A_REGISTERS] = own[i * TEAM + member];
 
-        BEGIN(sums);
-#pragma unroll 1
-        for (uint round_ = 0; round_ < ROUNDS; round_++) {
+#if WARPGROUP
+        // wgmma reads B from local memory, through a descriptor: its address, then the distances
+        // between its blocks along K and along N, all in units of 16 bytes.
+        const ulong address = (ulong)(tiles + 2 * case_ * B_SIZE) & 0x3FFFF;
+        ulong b[2];
+        for (int i = 0; i < 2; i++)
+            b[i] = (address + 4 * i * B_SIZE) >> 4 | 8ul << 16 | 16ul << 32;
+#else
+        REGISTER b[2][TILES * B_REGISTERS];
 #pragma unroll
-            for (int i = 0; i < 6; i++) {
-                MULTIPLY(sums, a[i], b[i % 2]);
-            }
+        for (int i = 0; i < 2 * TILES * B_REGISTERS; i++)
+            b[i / (TILES * B_REGISTERS)][i % (TILES * B_REGISTERS)] =
+                own[6 * A_SIZE + i * 32 + member % 32];
+#endif
+
+        uint checksum = salt;
+#pragma unroll 1
+        for (uint left = case_ ? rounds : EXACT_ROUNDS; left;) {
+            SUM sums[SUMS];
+#pragma unroll
+            for (int i = 0; i < SUMS; i++)
+                sums[i] = 0;
+
+            const uint left_after_pass = left - min(left, (uint)ROUNDS_PER_PASS);
+            BEGIN(sums);
+#pragma unroll 1
+            do {
+#pragma unroll
+                for (int i = 0; i < 6; i++) {
+                    MULTIPLY(sums, a[i], b[i % 2]);
+                }
+            } while (--left != left_after_pass);
+            END(sums);
+
+            uint folded = 0;
+#pragma unroll
+            for (int i = 0; i < SUMS; i++)
+                folded = FOLD_SUM(folded, sums[i] + (SUM)0); // adding 0 turns -0 into 0
+            checksum = FOLD(checksum, folded);
         }
-        END(sums);
-
-        uint folded = 0;
-#pragma unroll
-        for (int i = 0; i < SUMS; i++)
-            folded = FOLD(folded, as_uint(sums[i] + 0.0f)); // adding 0 turns -0 into 0
-        checksum = FOLD(checksum, folded);
+        results = (uint2)(results.y, checksum);
     }
-    checksums[get_global_id(0)] = checksum;
+    checksums[get_global_id(0)] = results;
     trace_end(trace);
 }

@@ -1,150 +1,245 @@
-"""Throughput of the matrix units. tensor.cl explains the arithmetic."""
+"""Throughput of the matrix units, in one format at a time. tensor.cl explains the arithmetic."""
 
 import contextlib
 from collections.abc import Callable, Iterator
-from typing import Any
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, NoReturn
 
 import numpy as np
 import pyopencl as cl
 from numpy.typing import NDArray
 from pyopencl._cl import _Program
 
+from clexporter.health.limits import matrix_lanes
+from clexporter.model.findings import Mismatch
+from clexporter.model.plan import Level
 from clexporter.model.probe import Figures
 from clexporter.worker.probes.quick import tensor_products
-from clexporter.worker.probes.quick.tensor_instructions import LATER, Instruction, instructions
-from clexporter.worker.probes.quick.tensor_products import Products
-from clexporter.worker.probes.runtime.session import BuildFailed, Session
+from clexporter.worker.probes.quick.tensor_formats import FORMATS, FP16, FP64
+from clexporter.worker.probes.quick.tensor_instructions import (
+    LATER,
+    TEAM,
+    Instruction,
+    instructions,
+)
+from clexporter.worker.probes.quick.tensor_products import EXACT_ROUNDS, Products, Range
+from clexporter.worker.probes.runtime.session import BuildFailed, Session, is_out_of_memory
 from clexporter.worker.probes.runtime.timing import Sample, repeat
 from clexporter.worker.probes.runtime.units import TracedKernel
-from clexporter.worker.probes.runtime.verify import WrongResult
+from clexporter.worker.probes.runtime.verify import WrongResult, expect_equal
+from clexporter.worker.probes.runtime.vote import hexadecimal, vote
 
-_GROUP_SIZE, _TEAM = 256, 128
-_LAUNCH_SECONDS = 0.0009
-_MAX_PASSES = 4096
+_GROUP_SIZE = 256
+_TEAMS = _GROUP_SIZE // TEAM
+_CASES = ("on whole numbers", "on numbers that round")
+_LAUNCH_SECONDS = 0.002
+_QUICK_ROUNDS = 768  # 0.7 ms on an H100. Only a slower card reaches the time above first
+_QUICK_REPEATS = 4
+_MOST_ROUNDS = 1 << 20
+# Multiply-adds a cycle and unit on the slowest cards that have these instructions.
+_FEWEST_LANES, _FEWEST_FP64_LANES = 64, 2
+_LIGHT_SHARE = 0.8  # of a light launch's cycles; the rest is for its start and its end
+
+_Checksums = NDArray[np.uint32]
+"""By team, member and case."""
+_Launch = Callable[[Range, int], Sample]
 
 
 class Unusable(Exception):
     """The driver does not run this hand-written code as intended, which is not the card's fault."""
 
 
-def run(session: Session) -> Figures:
-    try:
-        return {"tensor": prepare(session)(_LAUNCH_SECONDS)}
-    except Unusable as reason:
-        session.findings.left_out += (f"tensor: {reason}",)
-        return {}
-
-
-def prepare(session: Session) -> Callable[[float], float]:
-    """Gives a function from the length of a launch to verified operations per second."""
-    if not (available := instructions(session.device.compute_capability)):
-        raise Unusable("the device has no matrix instruction that is known here")
-    multiplier = _Multiplier(session, available[0])
-
-    def measure(launch_seconds: float) -> float:
-        try:
-            return multiplier.measure(launch_seconds)
-        except _WrongAlike as wrong:
-            if multiplier.has_been_right:
-                raise
-            for second_opinion in available[1:]:
-                with contextlib.suppress(Unusable):
-                    _Multiplier(session, second_opinion).measure(_LAUNCH_SECONDS)
-            raise Unusable(f"{wrong}, which points at the driver") from None
-
-    return measure
-
-
-class _WrongAlike(WrongResult):
+class _WrongAlike(Unusable):
     """Bad hardware is not wrong in just the same way on every unit and every time."""
 
 
-class _Multiplier:
-    def __init__(self, session: Session, instruction: Instruction) -> None:
-        self._session = session
-        self._instruction = instruction
-        self._traced = TracedKernel(session, _build(session, instruction), traces=True)
-        self._groups = (session.device.compute_units or 1) * instruction.groups_per_unit
-        self._passes: dict[float, int] = {}
-        self.has_been_right = False
+def run(session: Session, test: str) -> Figures:
+    try:
+        multiplier = Multiplier(session, test)
+        if session.plan.level is Level.LIGHT:
+            multiplier.check(multiplier.rounds_within(session.launch_cycles))
+            return {}
+        return {test: multiplier.measure()}
+    except Unusable as reason:
+        session.findings.left_out += (f"{test}: {reason}",)
+        return {}
 
-    def measure(self, launch_seconds: float) -> float:
+
+@dataclass(frozen=True)
+class _Attempt:
+    sample: Sample
+    checksums: _Checksums
+    units: list[int] | None
+
+
+class Multiplier:
+    """One format's kernel. Each use of it draws fresh operands."""
+
+    def __init__(self, session: Session, test: str, instruction: Instruction | None = None) -> None:
+        self._session, self._test = session, test
+        self._available = instructions(FORMATS[test], session.device.compute_capability)
+        self._instruction = instruction or self._available[0]
+        self._traced = TracedKernel(session, _build(session, self._instruction), traces=True)
+        self._groups = (session.device.compute_units or 1) * self._instruction.groups_per_unit
+        self._has_run = self._has_been_right = test in session.findings.passed
+        self._sustained_rounds = 0
+
+    def measure(self) -> float:
+        """Verified operations per second, from a few short launches."""
         stopwatch = self._session.stopwatch
-        products = Products(self._instruction, self._session.random)
-        with self._launcher(products) as launch:
-            if launch_seconds not in self._passes:
-                self._first_launch(launch)
-                self._passes[launch_seconds] = stopwatch.calibrate(
-                    launch, launch_seconds, _MAX_PASSES
-                )
-            passes = self._passes[launch_seconds]
-            samples = repeat(lambda: launch(passes))
+        with self._launcher() as launch:
+            rounds = stopwatch.calibrate(
+                partial(launch, Range.WIDE), _LAUNCH_SECONDS, _QUICK_ROUNDS
+            )
+            samples = repeat(lambda: launch(Range.USUAL, rounds), _QUICK_REPEATS)
         self._traced.report()
-        self.has_been_right = True
-        teams = self._groups * _GROUP_SIZE // _TEAM
-        return teams * passes * products.operations_per_pass / stopwatch.seconds(samples)
+        return self._operations(rounds) / stopwatch.seconds(samples)
 
-    def _first_launch(self, launch: Callable[[int], Sample]) -> None:
-        try:
-            launch(1)
-        except cl.Error as error:
-            raise Unusable(f"the driver does not run {self._instruction.name}: {error}") from None
+    def sustain(self, launch_seconds: float) -> float:
+        """The same from launches so long that the card is hardly ever idle."""
+        stopwatch = self._session.stopwatch
+        with self._launcher() as launch:
+            rounds = self._sustained_rounds = self._sustained_rounds or stopwatch.calibrate(
+                partial(launch, Range.WIDE), launch_seconds, _MOST_ROUNDS
+            )
+            samples = repeat(lambda: launch(Range.WIDE, rounds))
+        self._traced.report()
+        return self._operations(rounds) / stopwatch.seconds(samples)
+
+    def check(self, rounds: int) -> None:
+        """One launch, and a second only after a wrong result."""
+        with self._launcher() as launch:
+            launch(Range.WIDE, rounds)
+        self._traced.report()
+
+    def rounds_within(self, cycles: int) -> int:
+        """From the card's peak, since beside a job no launch can be timed."""
+        device = self._session.device
+        fewest = _FEWEST_FP64_LANES if self._instruction.format is FP64 else _FEWEST_LANES
+        lanes = matrix_lanes(device).get(self._test, fewest) * (device.compute_units or 1)
+        rounds = int(_LIGHT_SHARE * cycles * 2 * lanes / self._operations(1)) - EXACT_ROUNDS
+        if rounds < 1:
+            raise Unusable("even its shortest launch might take too long beside a job")
+        return rounds
+
+    def _operations(self, rounds: int) -> int:
+        return self._groups * _TEAMS * rounds * tensor_products.operations(self._instruction)
 
     @contextlib.contextmanager
-    def _launcher(self, products: Products) -> Iterator[Callable[[int], Sample]]:
+    def _launcher(self) -> Iterator[_Launch]:
         session, items = self._session, self._groups * _GROUP_SIZE
+        products = Products(self._instruction, session.random)
         with (
-            session.buffer(4 * items) as checksums,
+            session.buffer(4 * len(_CASES) * items) as checksums,
             session.buffer(products.fragments.nbytes) as fragments,
             self._traced.tracing(self._groups),
         ):
 
-            def attempt(passes: int, salt: int) -> tuple[Sample, NDArray[np.uint32]]:
-                numbers = np.uint32(passes), np.uint32(salt)
-                sample = self._traced.launch(items, _GROUP_SIZE, checksums, fragments, *numbers)
-                found = np.empty((self._groups, _GROUP_SIZE // _TEAM, _TEAM), np.uint32)
+            def attempt(*numbers: int) -> _Attempt:
+                sample = self._start(checksums, fragments, *map(np.uint32, numbers))
+                found = np.empty((items // TEAM, TEAM, len(_CASES)), np.uint32)
                 session.download(found, checksums)
-                return sample, found
+                return _Attempt(sample, found, self._traced.last_units())
 
-            def launch(passes: int) -> Sample:
+            def launch(exponents: Range, rounds: int) -> Sample:
                 salt = session.seed()
-                sample, found = attempt(passes, salt)
-                wrong = found != products.checksums(passes, salt)
-                if wrong.any():
-                    self._blame(found, wrong, lambda: attempt(passes, salt)[1])
-                return sample
+                first, exact = attempt(rounds, exponents, salt), products.exact_checksums(salt)
+                if _wrong(first.checksums, exact).any():
+                    stored = np.empty_like(products.fragments)
+                    session.download(stored, fragments)
+                    expect_equal(stored, products.fragments, "operands in the card's memory")
+                    self._blame(first, lambda: attempt(rounds, exponents, salt), exact)
+                self._has_been_right = True
+                return first.sample
 
             session.upload(products.fragments, fragments)
             yield launch
 
-    def _blame(
-        self,
-        found: NDArray[np.uint32],
-        wrong: NDArray[np.bool_],
-        again: Callable[[], NDArray[np.uint32]],
-    ) -> None:
+    def _start(self, *arguments: Any) -> Sample:
+        try:
+            sample = self._traced.launch(self._groups * _GROUP_SIZE, _GROUP_SIZE, *arguments)
+        except cl.Error as error:
+            if self._has_run or error.code == cl.status_code.MEM_OBJECT_ALLOCATION_FAILURE:
+                raise
+            self._session.may_be_broken = True
+            raise Unusable(f"the driver does not run {self._instruction.name}: {error}") from None
+        self._has_run = True
+        return sample
+
+    def _blame(self, first: _Attempt, again: Callable[[], _Attempt], exact: _Checksums) -> NoReturn:
+        wrong = _wrong(first.checksums, exact)
+        mismatch = self._mismatch(first, exact)
+        try:
+            second = again().checksums
+        except cl.Error:
+            pass  # the wrong result stands
+        else:
+            alike = vote(first.checksums.reshape(self._groups, -1)).unanimous
+            if alike and np.array_equal(second, first.checksums) and not self._has_been_right:
+                self._excuse()
+            mismatch = replace(mismatch, repeats=bool(_wrong(second, exact).any()))
+        self._session.findings.mismatches += (mismatch,)
+        raise WrongResult(f"{mismatch} ({wrong.sum()} of {wrong.size} checksums are wrong)")
+
+    def _mismatch(self, attempt: _Attempt, exact: _Checksums) -> Mismatch:
+        found = attempt.checksums
+        team, member, case = np.argwhere(_wrong(found, exact))[0].tolist()
+        mismatch = Mismatch(self._test, f"{self._instruction.name} {_CASES[case]}")
+        teams = vote(found)
+        if teams.majority is None:
+            return replace(mismatch, operation=f"{mismatch.operation}, with no majority,")
+        expected = exact[member] if case == 0 else teams.majority[member, case]
+        mismatch = replace(
+            mismatch, expected=hexadecimal(expected), found=hexadecimal(found[team, member, case])
+        )
+        if team not in teams.outvoted:
+            return mismatch
+        group = team // _TEAMS
+        unit = attempt.units[group] if attempt.units else None
+        return replace(mismatch, unit=unit, work_group=group, lane=team % _TEAMS * TEAM + member)
+
+    def _excuse(self) -> NoReturn:
+        """All units are wrong in the same way, twice. Only a second instruction can confirm it."""
         name = self._instruction.name
-        where = self._traced.culprits(np.flatnonzero(wrong.any(axis=(1, 2))), launches=1)
-        # Each group repeats every other's work, as does the second launch.
-        if (found == found[0]).all() and np.array_equal(again(), found):
-            raise _WrongAlike(f"{name} is wrong in the same way everywhere")
-        raise WrongResult(f"{wrong.sum()} of {wrong.size} checksums of {name} are wrong, {where}")
+        if self._instruction.warpgroup and self._instruction.format is FP16:
+            with contextlib.suppress(Unusable):
+                try:
+                    Multiplier(self._session, self._test, self._available[1]).check(rounds=1)
+                except _WrongAlike:
+                    both = f"{name} and {self._available[1].name}"
+                    raise WrongResult(f"{both} are both wrong on every unit") from None
+        raise _WrongAlike(f"{name} is wrong in the same way everywhere, which points at the driver")
+
+
+def _wrong(checksums: _Checksums, exact: _Checksums) -> NDArray[np.bool_]:
+    """The exact case is compared with the host's, and the other with the middle of all teams'."""
+    rounding = checksums[:, :, 1]
+    alike = (rounding == rounding[0]).all()
+    usual = rounding[0] if alike else np.sort(rounding, axis=0)[len(rounding) // 2]
+    wrong: NDArray[np.bool_] = checksums != np.stack([exact, usual], axis=1)
+    return wrong
+
+
+def macros(instruction: Instruction) -> dict[str, object]:
+    return {
+        "TRACE_UNITS": 1,
+        "GROUP_SIZE": _GROUP_SIZE,
+        "EXACT_ROUNDS": EXACT_ROUNDS,
+        "ROUNDS_PER_PASS": tensor_products.ROUNDS_PER_PASS,
+        "MULTIPLIER": f"{tensor_products.MULTIPLIER}u",
+        **instruction.macros(),
+    }
 
 
 def _build(session: Session, instruction: Instruction) -> cl.Kernel:
     try:
-        kernel = session.kernel(
-            "quick/tensor.cl",
-            "tensor",
-            TRACE_UNITS=1,
-            GROUP_SIZE=_GROUP_SIZE,
-            ROUNDS=tensor_products.ROUNDS,
-            MULTIPLIER=f"{tensor_products.MULTIPLIER}u",
-            **instruction.macros(),
-        )
+        kernel = session.kernel("quick/tensor.cl", "tensor", **macros(instruction))
         return _for_hopper(session, kernel) if instruction.warpgroup else kernel
-    except (BuildFailed, cl.Error):
-        raise Unusable(f"the driver does not accept {instruction.name}") from None
+    except (BuildFailed, cl.Error) as error:
+        if isinstance(error, cl.Error) and is_out_of_memory(error):
+            raise
+        raise Unusable(f"the driver does not accept {instruction.name}") from error
 
 
 def _for_hopper(session: Session, kernel: cl.Kernel) -> cl.Kernel:

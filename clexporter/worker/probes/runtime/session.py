@@ -43,6 +43,8 @@ class Session:
         self.launch_cycles = 0
         """In a light probe, the most cycles of a compute unit that one launch may take."""
         self.longest_launch_seconds = 0.0
+        self.may_be_broken = False
+        """The driver failed to run hand-written PTX, and may have lost the context with it."""
         self.stopwatch = Stopwatch()
         self.random = np.random.default_rng()
         pocl.name_the_cpu(device, handle)

@@ -87,9 +87,9 @@ class Stopwatch:
         )
 
 
-def repeat(run: Callable[[], _Value]) -> list[_Value]:
+def repeat(run: Callable[[], _Value], times: int = REPEATS) -> list[_Value]:
     deadline = time.perf_counter() + _SERIES_SECONDS
     values = [run() for _ in range(_LEAST_REPEATS)]
-    while len(values) < REPEATS and time.perf_counter() < deadline:
+    while len(values) < times and time.perf_counter() < deadline:
         values.append(run())
     return values

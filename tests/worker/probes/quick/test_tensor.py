@@ -7,40 +7,17 @@ import numpy as np
 import pytest
 
 from clexporter.model.findings import Findings
+from clexporter.model.plan import Level, Plan
 from clexporter.worker.probes.quick import tensor
-from clexporter.worker.probes.quick.tensor_instructions import MMA, WGMMA, instructions
-from clexporter.worker.probes.quick.tensor_products import ROUNDS, Products
+from clexporter.worker.probes.quick.tensor_formats import FORMATS
+from clexporter.worker.probes.quick.tensor_products import EXACT_ROUNDS, Products, Range
 from clexporter.worker.probes.runtime.timing import Sample, Stopwatch
 from clexporter.worker.probes.runtime.verify import WrongResult
 from tests.health.values import A, device
 from tests.simulator import nvidia_gpu
 
-UNITS = 4
-
-
-@pytest.mark.parametrize("instruction", [WGMMA, *MMA.values()])
-def test_layout_holds_each_element_and_the_sums_stay_exact(instruction):
-    layout = instruction.layout
-    for places, size in ((layout.a, layout.depth), (layout.sums, 8)):
-        held = sorted(zip(places[0].ravel(), places[1].ravel(), strict=True))
-        assert held == [(row, column) for row in range(layout.rows) for column in range(size)]
-
-    products = Products(instruction, np.random.default_rng(1))
-    steps = np.cumsum([products.a[i] @ products.b[i % 2] for i in range(6)], axis=0)
-    assert np.array_equal(products.a.astype(np.float16), products.a)
-    assert 0 < ROUNDS * abs(steps[-1]).max() + abs(steps).max() < 2**23
-
-
-def test_each_architecture_gets_its_own_instruction():
-    chosen = {cc: instructions(cc) for cc in [None, (6, 1), (7, 0), (7, 5), (9, 0), (10, 0)]}
-    assert list(chosen.values()) == [
-        [],
-        [],
-        [MMA[7, 0]],
-        [MMA[7, 5]],
-        [WGMMA, MMA[8, 0]],
-        [MMA[8, 0]],
-    ]
+UNITS = 5
+EXACT, ROUNDING = 0, 1
 
 
 def test_driver_that_refuses_the_code_is_no_fault(machine):
@@ -51,8 +28,9 @@ def test_driver_that_refuses_the_code_is_no_fault(machine):
     machine.add_driver("nvidia", nvidia_gpu(**hopper))
     status, devices = machine.check()
     [card] = devices.values()
-    assert (status, "tensor" in card["results"]) == (0, False)
-    assert card["left_out"] == ["tensor: the driver does not accept wgmma"]
+    assert (status, FORMATS.keys() & card["results"].keys()) == (0, set())
+    assert "tensor_fp8: the driver does not accept wgmma in e4m3" in card["left_out"]
+    assert FORMATS.keys() <= {reason.partition(":")[0] for reason in card["left_out"]}
 
 
 @pytest.fixture
@@ -64,20 +42,26 @@ def hopper(monkeypatch):
         latest.products = Products(instruction, random)
         return latest.products
 
-    def launch(instruction, items, group_size, checksums, fragments, passes, salt, trace):
-        latest.found = np.resize(latest.products.checksums(passes, salt), (items // 256, 256))
+    def launch(instruction, items, group_size, checksums, fragments, rounds, case, salt, trace):
+        team = np.stack([latest.products.exact_checksums(salt), np.arange(128) + rounds], axis=1)
+        latest.found = np.resize(team.astype(np.uint32), (items // 256, 256, 2))
+        session.launches.append((rounds, case))
         session.spoil(instruction, latest.found)
-        return Sample(0.001, 0.001)
+        return Sample(rounds * 1e-6, rounds * 1e-6)
 
     def download(target, buffer):
-        is_trace = target.shape[-1] == 3
-        groups = np.arange(len(target))[:, None]
-        target[:] = groups % UNITS if is_trace else latest.found.reshape(target.shape)
+        if target.ndim == 1:
+            target[:] = latest.products.fragments ^ session.stuck_bits
+        elif target.shape[-1] == 3:
+            target[:] = 10 + np.arange(len(target))[:, None] % UNITS
+        else:
+            target[:] = latest.found.reshape(target.shape)
 
     monkeypatch.setattr(tensor, "_build", lambda session, instruction: instruction)
     monkeypatch.setattr(tensor, "Products", remembered)
     session = SimpleNamespace(
-        device=device(A, compute_capability=(9, 0), compute_units=UNITS),
+        device=device(A, compute_capability=(9, 0), compute_units=UNITS, name="NVIDIA H100"),
+        plan=Plan(),
         findings=Findings(),
         stopwatch=Stopwatch(),
         random=np.random.default_rng(2),
@@ -86,33 +70,105 @@ def hopper(monkeypatch):
         upload=lambda source, buffer: None,
         launch=launch,
         download=download,
+        longest_launch_seconds=0,
+        launches=[],
+        stuck_bits=0,
+        spoil=lambda instruction, found: None,
     )
     return session
 
 
-def test_wgmma_that_is_wrong_alike_everywhere_is_the_drivers_doing(hopper):
-    def spoil_every_second_team(instruction, found):
-        found[:, 128:] += instruction is WGMMA
+def flip(*place):
+    def spoil(instruction, found):
+        found[place] ^= 1
 
-    hopper.spoil = spoil_every_second_team
-    assert tensor.run(hopper) == {}
+    return spoil
+
+
+@pytest.mark.parametrize("test", FORMATS)
+def test_sound_card_gets_a_figure_after_both_ranges_of_exponents(hopper, test):
+    assert tensor.run(hopper, test)[test] > 0
+    assert {case for _, case in hopper.launches} == set(Range)
+    assert hopper.findings.units.covered == UNITS
+
+
+@pytest.mark.parametrize("case", [EXACT, ROUNDING])
+@pytest.mark.parametrize("test", FORMATS)
+def test_unit_that_differs_from_the_others_is_named(hopper, test, case):
+    hopper.spoil = flip(2, 200, case)
+    with pytest.raises(WrongResult, match=r"compute unit 12.* it repeats .*1 of 2560 checksums"):
+        tensor.run(hopper, test)
+    [mismatch] = hopper.findings.mismatches
+    assert (mismatch.test, mismatch.unit, mismatch.lane) == (test, 12, 200)
+    assert int(mismatch.found, 16) ^ int(mismatch.expected, 16) == 1
+
+
+def test_error_that_does_not_repeat_still_fails_the_card(hopper):
+    spoilers = iter([flip(0, 0, ROUNDING), lambda instruction, found: None])
+    hopper.spoil = lambda *result: next(spoilers)(*result)
+    with pytest.raises(WrongResult, match=r"compute unit 10.* it did not repeat"):
+        tensor.run(hopper, "tensor_bf16")
+
+
+def test_units_without_a_majority_fail_the_card_and_none_is_named(hopper):
+    def spoil(instruction, found):
+        found[:, 0, ROUNDING] += np.arange(UNITS, dtype=np.uint32)
+        found[:, 128, ROUNDING] += np.arange(UNITS, dtype=np.uint32)
+
+    hopper.spoil = spoil
+    with pytest.raises(WrongResult, match="no majority"):
+        tensor.run(hopper, "tensor_fp8")
+    assert hopper.findings.mismatches[0].unit is None
+
+
+@pytest.mark.parametrize("members", [slice(None), slice(128, None)])
+@pytest.mark.parametrize("test", FORMATS)
+def test_instruction_that_is_wrong_alike_everywhere_is_the_drivers_doing(hopper, test, members):
+    def spoil(instruction, found):
+        found[:, members, EXACT] += instruction.warpgroup or test != "tensor"
+
+    hopper.spoil = spoil
+    assert tensor.run(hopper, test) == {}
     assert "points at the driver" in hopper.findings.left_out[0]
+    assert hopper.findings.mismatches == ()
 
 
-def test_mma_sync_confirms_a_wrong_wgmma(hopper):
-    hopper.spoil = lambda instruction, found: np.add(found, True, out=found)
+def test_mma_sync_confirms_a_wrong_wgmma_in_fp16(hopper):
+    hopper.spoil = flip(..., EXACT)
     with pytest.raises(WrongResult, match=r"mma\.sync"):
-        tensor.run(hopper)
+        tensor.run(hopper, "tensor")
 
 
-def test_repeat_that_differs_confirms_a_wrong_wgmma(hopper):
+def test_repeat_that_differs_confirms_a_wrong_result(hopper):
     errors = iter(np.uint32([1, 2]))
     hopper.spoil = lambda instruction, found: np.add(found, next(errors), out=found)
     with pytest.raises(WrongResult, match="wgmma"):
-        tensor.run(hopper)
+        tensor.run(hopper, "tensor_tf32")
 
 
-def test_unit_that_differs_from_the_others_is_named(hopper):
-    hopper.spoil = lambda instruction, found: np.add(found[2, :1], True, out=found[2, :1])
-    with pytest.raises(WrongResult, match=r"1 of 1024 checksums .* on compute unit 2"):
-        tensor.run(hopper)
+def test_driver_is_no_excuse_for_a_test_that_has_passed_before(hopper):
+    hopper.findings.passed, hopper.spoil = ("tensor_fp64",), flip(..., EXACT)
+    with pytest.raises(WrongResult, match="f64"):
+        tensor.run(hopper, "tensor_fp64")
+
+
+def test_driver_is_no_excuse_for_operands_that_the_memory_spoiled(hopper):
+    hopper.spoil, hopper.stuck_bits = flip(..., EXACT), 4
+    with pytest.raises(WrongResult, match="operands in the card's memory"):
+        tensor.run(hopper, "tensor_bf16")
+
+
+@pytest.mark.parametrize("test", list(FORMATS)[:5])
+def test_light_probe_makes_one_launch_within_its_cycles(hopper, test):
+    hopper.plan, hopper.launch_cycles = Plan(level=Level.LIGHT), 250_000
+    assert tensor.run(hopper, test) == {}
+    [(rounds, _)] = hopper.launches
+    cycles_per_round = 2 * 6 * 128  # two teams, six instructions of 128 cycles
+    assert 150_000 < (rounds + EXACT_ROUNDS) * cycles_per_round < 250_000
+
+
+def test_light_probe_leaves_out_what_a_cut_down_card_needs_too_long_for(hopper):
+    hopper.device = device(A, compute_capability=(9, 0), compute_units=UNITS, name="NVIDIA H20")
+    hopper.plan, hopper.launch_cycles = Plan(level=Level.LIGHT), 250_000
+    tensor.run(hopper, "tensor_fp64")
+    assert (hopper.launches, len(hopper.findings.left_out)) == ([], 1)
