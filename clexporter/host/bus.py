@@ -11,9 +11,9 @@ from clexporter.host.files import link_target, read_number
 from clexporter.model.device import PciAddress
 from clexporter.model.reading import BusDevice
 from clexporter.model.text import printable
+from clexporter.model.vendors import ACCELERATOR, DISPLAY
 
 _DEVICES = "bus/pci/devices"
-_CLASSES = (0x03, 0x12)  # display controllers, processing accelerators
 _BRIDGE = 0x0604
 
 
@@ -22,8 +22,8 @@ def scan_bus(sysfs: str) -> dict[PciAddress, BusDevice]:
     with contextlib.suppress(OSError):
         for path in Path(sysfs, _DEVICES).iterdir():
             with contextlib.suppress(OSError, ValueError):
-                if _number(path / "class") >> 16 in _CLASSES:
-                    device = _describe(path)
+                if (pci_class := _number(path / "class") >> 16) in (DISPLAY, ACCELERATOR):
+                    device = _describe(path, pci_class)
                     found[device.address] = device
     return found
 
@@ -40,7 +40,7 @@ def has_bus(sysfs: str) -> bool:
     return os.path.isdir(Path(sysfs, _DEVICES))  # noqa: PTH112 - Path raises for want of permission
 
 
-def _describe(path: Path) -> BusDevice:
+def _describe(path: Path, pci_class: int) -> BusDevice:
     driver = path / "driver"
     return BusDevice(
         PciAddress.parse(path.name),
@@ -48,6 +48,7 @@ def _describe(path: Path) -> BusDevice:
         _number(path / "device"),
         printable(driver.readlink().name) if driver.is_symlink() else "",
         virtual=(path / "physfn").is_symlink(),
+        pci_class=pci_class,
     )
 
 

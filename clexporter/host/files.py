@@ -5,13 +5,17 @@ from pathlib import Path
 _MAX_FILE_BYTES = 1 << 16
 
 
-def read_text(path: Path) -> str:
+def read_bytes(path: Path) -> bytes:
     """Empty if it cannot be read."""
     try:
         with path.open("rb") as file:
-            return file.read(_MAX_FILE_BYTES).decode(errors="replace").strip()
+            return file.read(_MAX_FILE_BYTES)
     except OSError:
-        return ""
+        return b""
+
+
+def read_text(path: Path) -> str:
+    return read_bytes(path).decode(errors="replace").strip()
 
 
 def read_number(*candidates: Path, base: int = 10) -> int | None:

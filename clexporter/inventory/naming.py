@@ -26,7 +26,10 @@ def _by_address(devices: Sequence[Device]) -> list[Device]:
         parts = [device for device in devices if device.pci_address == address]
         parts.sort(key=lambda device: (device.uuid, device.position))
         for number, part in enumerate(parts):
-            result.append(replace(part, id=f"{address}/{number}" if parts[1:] else str(address)))
+            # A process that sees only some partitions must give them the labels that they have.
+            own = number if part.partition is None else part.partition
+            is_whole = len(parts) == 1 and part.partition is None
+            result.append(replace(part, id=str(address) if is_whole else f"{address}/{own}"))
     return result
 
 

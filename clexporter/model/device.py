@@ -109,6 +109,8 @@ class Device:
     types: frozenset[DeviceType] = frozenset()
     uuid: str = ""
     pci_address: PciAddress | None = None
+    partition: int | None = None
+    """Its number on a partitioned card, where the driver tells it."""
 
     driver: str = ""
     driver_version: str = ""

@@ -8,6 +8,7 @@ from clexporter.model.findings import Burn
 from clexporter.model.plan import Plan
 from clexporter.model.probe import ProbeResult
 from clexporter.model.reading import Paths, Reading
+from clexporter.model.source import SourceStatus
 
 LOOKING = "the look for a job"
 """The stage of a probe in which only the sensors have been used."""
@@ -34,6 +35,8 @@ class ReadSensors(Message, frozen=True):
     cards: tuple[tuple[PciAddress, int | None], ...]
     """Each with its vendor's ID."""
     paths: Paths
+    patience_seconds: float = 20
+    """After this the worker answers without the cards that it is still waiting for."""
 
 
 class Stage(Message, frozen=True):
@@ -57,6 +60,9 @@ class Probed(Message, frozen=True):
 
 class Sensed(Message, frozen=True):
     readings: tuple[Reading, ...]
+    sources: tuple[SourceStatus, ...] = ()
+    hung: tuple[PciAddress, ...] = ()
+    """The cards that gave no answer. The worker may stay blocked in their driver."""
 
 
 class Raised(Message, frozen=True):

@@ -8,6 +8,7 @@ from enum import StrEnum, auto
 from typing import Annotated
 
 from clexporter.model.device import Device, PciAddress
+from clexporter.model.vendors import DISPLAY
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,6 +46,7 @@ class BusDevice:
     kernel_driver: str = ""
     virtual: bool = False
     """An SR-IOV slice of another function."""
+    pci_class: int = DISPLAY
 
     @property
     def passed_through(self) -> bool:
@@ -141,6 +143,8 @@ class Link:
             "pcie_link_max_generation", "PCIe generation that both the card and its slot offer."
         ),
     ] = None
+    slot_known: bool = True
+    """False in a virtual machine, where the real slot may offer less than `max_generation`."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -167,7 +171,7 @@ class Fabric:
     ] = field(default_factory=dict)
     traffic_bytes: Annotated[
         dict[Direction, int],
-        Metric("fabric_bytes_total", "Payload on all NVLink links together.", "direction"),
+        Metric("fabric_bytes_total", "Payload on all NVLink or XGMI links together.", "direction"),
     ] = field(default_factory=dict)
 
 
@@ -297,7 +301,7 @@ class Reading:
     ] = None
     pcie_bytes_per_second: Annotated[
         dict[Direction, float],
-        Metric("pcie_bytes_per_second", "PCIe traffic, over at most 0.2 s.", "direction"),
+        Metric("pcie_bytes_per_second", "PCIe traffic, over 20 ms.", "direction"),
     ] = field(default_factory=dict)
     fabric: Fabric | None = None
 
@@ -313,11 +317,13 @@ class Reading:
     uncorrected_errors: Annotated[int | None, _ECC_ERRORS.of("uncorrected")] = None
     deferred_errors: Annotated[int | None, _ECC_ERRORS.of("deferred")] = None
     """Uncorrectable errors in data that nothing has read yet. Only AMD counts them."""
+    corrected_in_probe: int | None = None
+    """Only in a probe's own readings: the growth of `corrected_errors` since it began."""
     uncorrected_blocks: Annotated[
         dict[str, int],
         Metric(
             "block_errors_total",
-            "Uncorrected and deferred errors in a RAS block of an AMD card. Left out while 0.",
+            "Uncorrected and deferred errors in one of AMD's RAS blocks other than memory.",
             "block",
         ),
     ] = field(default_factory=dict)
@@ -362,6 +368,10 @@ class Reading:
     ] = None
     xids: tuple[Xid, ...] | None = None
     """The latest in the kernel's log, oldest first."""
+
+    def is_loaded(self, least_utilization: float) -> bool:
+        """Whether it computes. A process that merely holds the card leaves it at rest."""
+        return bool(self.busy) and (self.utilization_ratio or 0) >= least_utilization
 
     def is_of(self, device: Device) -> bool:
         """False if the slot's card was swapped between the reading and the listing."""

@@ -62,7 +62,7 @@ def _serve(request: messages.Request, parent: _Parent, locks: int) -> messages.R
         from clexporter.worker.sensors.survey import read_cards
 
         parent.send(messages.Stage("the reading of the sensors"))
-        return messages.Sensed(read_cards(request.cards, request.paths))
+        return read_cards(request.cards, request.paths, request.patience_seconds)
 
     from clexporter.worker.opencl.listing import list_driver
 

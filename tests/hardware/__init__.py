@@ -7,6 +7,7 @@ NVIDIA. The real pynvml loads the library, which `Nvml` puts in `machine.env`.
     nvml = Nvml(machine)
     card = nvml.add(bus=0x3B, serial="132")   # any field of `Sensors`; on_bus=False: not in sysfs
     card.set(temperature=90, processes=[123], throttles={"hardware_thermal"}, link_width=8)
+    card.set(nvlinks=[True] * 17 + [False], fabric_state="completed", recovery_action="reset")
     card.set(power=None)                      # not supported
     card.fail("lost")                         # or "hang", "crash" or another key of `FAILURES`
     card.fail("hang", "Temperature")          # only these queries: nvmlDeviceGetTemperature
@@ -29,6 +30,7 @@ AMD and Intel, whose sensors are files of a `Function`.
 
     card = AmdCard(machine, bus=0xC1)
     card.set(utilization=95, temperature=90, uncorrected_errors=1, processes=[123])
+    card = AmdCard(machine, mi300=True, xgmi_links=[True] * 7)   # has aca_* and gpu_metrics
     card = IntelCard(machine, bus=0x03, driver="xe")
     card.set(throttles={"prochot"}); card.count(idle_milliseconds=100, joules=5)
 

@@ -26,6 +26,7 @@ FAILURES = {
     "driver_not_loaded": 9,
     "no_such_function": 13,  # pynvml raises the same for a symbol that an old driver lacks
     "lost": 15,
+    "reset_required": 16,
     "version_mismatch": 18,
     "unknown": 999,
 }
@@ -70,11 +71,13 @@ class NvidiaCard(_Subject):
         self.sensors = sensors
 
     def set(self, **changes):
-        """The link changes in sysfs too."""
+        """The link changes in sysfs too, and its top generation at both ends."""
         self.sensors = replace(self.sensors, **changes)
         if self.pci:
             width, generation = changes.get("link_width"), changes.get("link_generation")
             self.pci.set_link(width=width, generation=generation)
+            for end in filter(None, (self.pci, self.pci.port)):
+                end.set_link(max_generation=changes.get("max_link_generation"))
         self._publish()
 
     def describe(self):

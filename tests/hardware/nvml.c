@@ -13,13 +13,18 @@
 
 #define EXPORT __attribute__((visibility("default")))
 
-enum { HANG = -1, CRASH = -2, SUCCESS = 0, UNINITIALIZED = 1, NOT_FOUND = 6, TOO_SMALL = 7 };
+enum { HANG = -1, CRASH = -2, SUCCESS = 0, UNINITIALIZED = 1, NOT_SUPPORTED = 3, NOT_FOUND = 6, TOO_SMALL = 7 };
 enum { MAX_VALUES = 512 };
 
 typedef unsigned long long u64;
 typedef const char *Device; /* its address */
 typedef struct { unsigned count; u64 values[MAX_VALUES]; } Answer;
 typedef struct { unsigned pid; u64 bytes; unsigned gpu_instance, compute_instance; } Process;
+
+typedef struct { unsigned id, scope; long long time, latency; unsigned type, status; u64 value; } Field;
+typedef struct { unsigned id, status; double value; const char *names[3]; } GpmMetric;
+typedef struct { unsigned version, count; Device *first, *second; GpmMetric metrics[]; } GpmRequest;
+typedef struct { unsigned char cluster[16]; unsigned status, clique; unsigned char state; } FabricInfo;
 
 static int started;
 
@@ -130,6 +135,82 @@ EXPORT int nvmlDeviceGetRemappedRows(
     return status;
 }
 
+EXPORT int nvmlDeviceGetMemoryErrorCounter(
+    Device device, unsigned kind, unsigned since, unsigned place, u64 *count
+) {
+    char query[64];
+    snprintf(query, sizeof query, "MemoryErrorCounter/%u/%u/%u", kind, since, place);
+    return fill(device, query, count, sizeof *count);
+}
+
+EXPORT int nvmlDeviceGetSramEccErrorStatus(Device device, u64 *status) {
+    return fill(device, "SramEccErrorStatus", status + 12, sizeof(unsigned)); /* after 11 counts */
+}
+
+/* The call succeeds even if no field does: each has a status of its own. */
+EXPORT int nvmlDeviceGetFieldValues(Device device, int count, Field *fields) {
+    int status = fill(device, "FieldValues", NULL, 0);
+    for (int i = 0; status == SUCCESS && i < count; i++) {
+        char query[64];
+        snprintf(query, sizeof query, "Field/%u/%u", fields[i].id, fields[i].scope);
+        int found = fill(device, query, &fields[i].value, sizeof fields[i].value);
+        fields[i].status = found == NOT_FOUND ? NOT_SUPPORTED : found;
+        fields[i].type = 3; /* unsigned long long */
+    }
+    return status;
+}
+
+static int fill_fabric(Device device, const char *query, FabricInfo *info, unsigned *health) {
+    unsigned answer[3] = {0};
+    int status = fill(device, query, answer, sizeof *answer);
+    info->state = answer[0], info->status = answer[1], *health = answer[2];
+    return status;
+}
+
+EXPORT int nvmlDeviceGetGpuFabricInfo(Device device, FabricInfo *info) {
+    unsigned health;
+    return fill_fabric(device, "GpuFabricInfo_v1", info, &health);
+}
+
+EXPORT int nvmlDeviceGetGpuFabricInfoV(Device device, unsigned *version) {
+    FabricInfo *info = (FabricInfo *)(version + 1);
+    return fill_fabric(device, "GpuFabricInfo_v2", info, (unsigned *)(info + 1));
+}
+
+EXPORT int nvmlGpmQueryDeviceSupport(Device device, unsigned *support) {
+    return fill(device, "GpmSupport", support + 1, sizeof *support);
+}
+
+EXPORT int nvmlGpmSampleAlloc(Device **sample) {
+    *sample = calloc(1, sizeof **sample);
+    return SUCCESS;
+}
+
+EXPORT int nvmlGpmSampleGet(Device device, Device *sample) {
+    *sample = device;
+    return fill(device, "GpmSample", NULL, 0);
+}
+
+EXPORT int nvmlGpmMetricsGet(GpmRequest *request) {
+    for (unsigned i = 0; i < request->count; i++) {
+        char query[64];
+        unsigned percent = 0;
+        snprintf(query, sizeof query, "GpmMetric/%u", request->metrics[i].id);
+        request->metrics[i].status = fill(*request->second, query, &percent, sizeof percent);
+        request->metrics[i].value = percent;
+    }
+    return SUCCESS;
+}
+
+#define VERSIONED(query)                                               \
+    EXPORT int nvmlDeviceGet##query(Device device, unsigned *record) { \
+        return fill(device, #query, record + 1, sizeof *record);       \
+    }
+#define CODEC(query)                                                                      \
+    EXPORT int nvmlDeviceGet##query(Device device, unsigned *percent, unsigned *period) { \
+        *period = 100000;                                                                 \
+        return fill(device, #query, percent, sizeof *percent);                            \
+    }
 #define NUMBERS(query, type)                                      \
     EXPORT int nvmlDeviceGet##query(Device device, type *fields) { \
         return fill(device, #query, fields, sizeof *fields);      \
@@ -149,6 +230,10 @@ EXPORT int nvmlDeviceGetRemappedRows(
         return fill_processes(device, #query, count, processes);                          \
     }
 
+VERSIONED(RepairStatus)
+VERSIONED(UnrepairableMemoryFlag_v1)
+CODEC(DecoderUtilization)
+CODEC(EncoderUtilization)
 TEXT(Name)
 TEXT(Serial)
 TEXT(UUID)
@@ -163,10 +248,14 @@ NUMBERS(EnforcedPowerLimit, unsigned)
 NUMBERS(MaxPcieLinkGeneration, unsigned)
 NUMBERS(MemoryBusWidth, unsigned)
 NUMBERS(MemoryInfo, u64)
+NUMBERS(NumaNodeId, unsigned)
 NUMBERS(PowerUsage, unsigned)
+NUMBERS(RowRemapperHistogram, unsigned)
 NUMBERS(UtilizationRates, unsigned)
 NUMBER_OF(ClockInfo)
 NUMBER_OF(MaxClockInfo)
+NUMBER_OF(NvLinkState)
+NUMBER_OF(PcieThroughput)
 NUMBER_OF(Temperature)
 NUMBER_OF(TemperatureThreshold)
 PROCESSES(ComputeRunningProcesses_v2)

@@ -1,8 +1,8 @@
 """What a simulated NVIDIA card measures, and how NVML words it."""
 
 import os
-from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
 
 from .tree import scaled
 
@@ -16,6 +16,15 @@ THROTTLE_BITS = {
     "power_brake": 0x80,
 }
 PROCESS_BYTES = 512 << 20
+RECOVERY_ACTIONS = {"none": 0, "reset": 1, "reboot": 2, "drain_p2p": 3, "drain_and_reset": 4}
+FABRIC_STATES = {None: 0, "not_started": 1, "in_progress": 2, "completed": 3}
+THROTTLE_FIELDS = {
+    "power_cap": 74,
+    "software_thermal": 269,
+    "hardware_thermal": 270,
+    "power_brake": 271,
+}
+GPM_METRICS = {"engine": 1, "compute_units": 2, "tensor": 5, "memory": 10}
 
 ProcessList = Collection[int] | Mapping[int, int] | None
 
@@ -37,11 +46,21 @@ class Sensors:
     graphics_processes: ProcessList = ()
     mps_clients: ProcessList = ()
     utilization: int | None = 0
+    """With no process and no memory in use, the card is idle whatever this says."""
+    memory_utilization: int = 0
+    encoder: int | None = 0
+    decoder: int | None = 0
+    activity: Mapping[str, int] | None = field(default_factory=dict)
+    """By the keys of GPM_METRICS, of which the rest are 0. None is a card without GPM."""
+    numa_node: int | None = None
     memory_total: int = 16 << 30
     memory_reserved: int = 600 << 20
     memory_used: int | None = 1 << 20
 
     temperature: int | None = 35
+    memory_temperature: int | None = 34
+    energy: float | None = 3056
+    throttled_seconds: Mapping[str, float] = field(default_factory=dict)
     slowdown_temperature: int | None = 89
     power: float | None = 70
     power_limit: float | None = 700
@@ -53,6 +72,22 @@ class Sensors:
     throttles: Collection[str] | None = ("idle",)
     link_width: int | None = 16
     link_generation: int | None = 4
+    max_link_generation: int | None = 4
+    pcie_replays: int | None = 0
+    pcie_kibibytes_per_second: tuple[int | None, int | None] = (400, 500)
+
+    nvlinks: Sequence[bool | str] = ()
+    """Whether each is up, or "asleep"."""
+    nvlink_errors: Mapping[str, int] = field(default_factory=dict)
+    """By "crc", "replay" and "recovery"."""
+    nvlink_version: int = 4
+    """5, which is Blackwell's, counts only recoveries, and only for each link."""
+    nvlink_kibibytes: tuple[int, int] = (0, 0)
+    fabric_state: str | None = None
+    fabric_status: int = 0
+    fabric_health: int = 0
+
+    recovery_action: str | int | None = "none"
 
     corrected_errors: int | None = 0
     uncorrected_errors: int | None = 0
@@ -60,6 +95,14 @@ class Sensors:
     rows_remapped_uncorrected: int | None = 0
     remap_pending: bool | None = False
     remap_failed: bool | None = False
+    banks_without_spare_rows: int | None = 0
+    retired_pages: int | None = None
+    retirement_pending: bool | None = None
+    repair_pending: bool | None = False
+    unrepairable: bool | None = False
+    sram_corrected_errors: int | None = 0
+    sram_uncorrected_errors: int | None = 0
+    sram_threshold_exceeded: bool | None = False
 
 
 def answers(card: Sensors) -> dict[str, list[int] | None]:
@@ -82,7 +125,9 @@ def answers(card: Sensors) -> dict[str, list[int] | None]:
         "ComputeMode": _numbers(scaled(card.exclusive, 3)),
         "MigMode": _numbers(card.mig, card.mig),
         "DisplayActive": _numbers(card.display),
-        "UtilizationRates": None if card.mig else _numbers(card.utilization, 0),
+        "UtilizationRates": None
+        if card.mig
+        else _numbers(card.utilization, card.memory_utilization),
         "MemoryInfo": _numbers(total, free, None if used is None else used + reserved),
         "MemoryInfo_v2": _numbers(total, reserved, free, used),
         "Temperature/0": _numbers(card.temperature),
@@ -98,7 +143,21 @@ def answers(card: Sensors) -> dict[str, list[int] | None]:
         "CurrentClocksThrottleReasons": _numbers(mask),
         "CurrPcieLinkWidth": _numbers(card.link_width),
         "CurrPcieLinkGeneration": _numbers(card.link_generation),
-        "MaxPcieLinkGeneration": [4],
+        "MaxPcieLinkGeneration": _numbers(card.max_link_generation),
+        "PcieThroughput/0": _numbers(card.pcie_kibibytes_per_second[0]),
+        "PcieThroughput/1": _numbers(card.pcie_kibibytes_per_second[1]),
+        "EncoderUtilization": _numbers(card.encoder),
+        "DecoderUtilization": _numbers(card.decoder),
+        "NumaNodeId": _numbers(card.numa_node),
+        "MemoryErrorCounter/0/0/7": _numbers(card.sram_corrected_errors),
+        "MemoryErrorCounter/1/0/7": _numbers(card.sram_uncorrected_errors),
+        "SramEccErrorStatus": _numbers(card.sram_threshold_exceeded),
+        "RowRemapperHistogram": _numbers(3072, 0, 0, 0, card.banks_without_spare_rows),
+        "RepairStatus": _numbers(card.repair_pending, 0),
+        "UnrepairableMemoryFlag_v1": _numbers(card.unrepairable),
+        **_fields(card),
+        **_nvlinks(card),
+        **_gpm(card),
         "TotalEccErrors/0/0": _numbers(card.corrected_errors),
         "TotalEccErrors/1/0": _numbers(card.uncorrected_errors),
         "RemappedRows": _numbers(*rows, card.remap_pending, card.remap_failed),
@@ -107,6 +166,48 @@ def answers(card: Sensors) -> dict[str, list[int] | None]:
         for kind, processes in lists.items()
         for version in ("v2", "v3")
     }
+
+
+def _fields(card):
+    """By their IDs in nvml.h."""
+    seconds = {id: card.throttled_seconds.get(name, 0) for name, id in THROTTLE_FIELDS.items()}
+    values = {
+        29: card.retired_pages,
+        30: None if card.retired_pages is None else 0,
+        31: card.retirement_pending,
+        75: scaled(seconds[269], 10**9),
+        82: card.memory_temperature,
+        83: scaled(card.energy, 1000),
+        94: card.pcie_replays,
+        230: RECOVERY_ACTIONS.get(card.recovery_action, card.recovery_action),
+    } | {id: scaled(value, 10**9) for id, value in seconds.items()}
+    return {"FieldValues": []} | {f"Field/{id}/0": _numbers(value) for id, value in values.items()}
+
+
+def _nvlinks(card):
+    fabric = [FABRIC_STATES[card.fabric_state], card.fabric_status, card.fabric_health]
+    found = {"GpuFabricInfo_v1": fabric, "GpuFabricInfo_v2": fabric, "NvLinkState/0": None}
+    if not card.nvlinks:
+        return found
+    errors = {"crc": 0, "replay": 0, "recovery": 0} | dict(card.nvlink_errors)
+    fields = {(91, 0): len(card.nvlinks)}
+    fields |= zip([(138, 2**32 - 1), (139, 2**32 - 1)], card.nvlink_kibibytes, strict=True)
+    for link, state in enumerate(card.nvlinks):
+        found[f"NvLinkState/{link}"] = [int(state is True)]
+        fields[165, link] = 2 if state == "asleep" else int(state)
+        if card.nvlink_version == 5:
+            fields[215, link] = 0 if link else errors["recovery"]
+    if card.nvlink_version < 5:
+        totals = {38: errors["crc"], 45: 0, 52: errors["replay"], 59: errors["recovery"]}
+        fields |= {(id, 0): count for id, count in totals.items()}
+    return found | {f"Field/{id}/{scope}": [value] for (id, scope), value in fields.items()}
+
+
+def _gpm(card):
+    if card.activity is None:
+        return {"GpmSupport": [0]}
+    percents = {f"GpmMetric/{id}": [card.activity.get(part, 0)] for part, id in GPM_METRICS.items()}
+    return {"GpmSupport": [1], "GpmSample": [], **percents}
 
 
 def _numbers(*values):

@@ -4,7 +4,7 @@ import os
 
 
 def write(directory, files):
-    """Each value is a file's one line, or None to remove it."""
+    """Each value is a file's one line, its bytes, or None to remove it."""
     for name, value in files.items():
         path = directory / name
         if value is None:
@@ -12,7 +12,7 @@ def write(directory, files):
             continue
         path.parent.mkdir(parents=True, exist_ok=True)
         draft = path.with_name(".draft")
-        draft.write_bytes(os.fsencode(f"{value}\n"))
+        draft.write_bytes(value if isinstance(value, bytes) else os.fsencode(f"{value}\n"))
         draft.replace(path)
 
 

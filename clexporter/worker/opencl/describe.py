@@ -15,7 +15,7 @@ from clexporter.model.device import (
 )
 from clexporter.worker.opencl import arm
 from clexporter.worker.opencl.answers import Answers
-from clexporter.worker.opencl.pci import AddressReader
+from clexporter.worker.opencl.pci import read_address
 
 
 class Query(IntEnum):
@@ -56,6 +56,7 @@ class Query(IntEnum):
     UUID_KHR = 0x106A
     COMPUTE_CAPABILITY_MAJOR_NV = 0x4000
     COMPUTE_CAPABILITY_MINOR_NV = 0x4001
+    INTEGRATED_MEMORY_NV = 0x4006
     BOARD_NAME_AMD = 0x4038
     SVM_CAPABILITIES_ARM = 0x40B6
 
@@ -72,7 +73,7 @@ def describe_platform(answers: Answers) -> Platform:
     )
 
 
-def describe_device(answers: Answers, addresses: AddressReader) -> Device:
+def describe_device(answers: Answers) -> Device:
     listed_extensions = answers.words(Query.EXTENSIONS)
     extensions = frozenset(listed_extensions or ())
     version = _opencl_version(answers)
@@ -86,7 +87,7 @@ def describe_device(answers: Answers, addresses: AddressReader) -> Device:
         vendor_id=answers.number(Query.VENDOR_ID),
         types=frozenset(filter(None, answers.mask(Query.TYPE, _TYPE_BITS) or ())),
         uuid=_uuid(answers) if "cl_khr_device_uuid" in extensions else "",
-        pci_address=addresses.read(answers, extensions),
+        pci_address=read_address(answers, extensions),
         driver_version=answers.text(Query.DRIVER_VERSION),
         opencl_version="{}.{}".format(*version) if version else "",
         available=answers.flag(Query.AVAILABLE),
@@ -113,7 +114,7 @@ def describe_device(answers: Answers, addresses: AddressReader) -> Device:
             fp16=None if listed_extensions is None else "cl_khr_fp16" in extensions,
             fp64=None if listed_extensions is None else "cl_khr_fp64" in extensions,
             ecc=answers.flag(Query.ERROR_CORRECTION_SUPPORT),
-            unified_memory=answers.flag(Query.HOST_UNIFIED_MEMORY),
+            unified_memory=_has_unified_memory(answers, extensions),
             compiler=answers.flag(Query.COMPILER_AVAILABLE),
         ),
         extensions=extensions,
@@ -141,6 +142,12 @@ def _compute_capability(answers: Answers, extensions: Set[str]) -> tuple[int, in
     major = answers.positive(Query.COMPUTE_CAPABILITY_MAJOR_NV)
     minor = answers.number(Query.COMPUTE_CAPABILITY_MINOR_NV)
     return None if major is None or minor is None else (major, minor)
+
+
+def _has_unified_memory(answers: Answers, extensions: Set[str]) -> bool | None:
+    if "cl_nv_device_attribute_query" in extensions and answers.flag(Query.INTEGRATED_MEMORY_NV):
+        return True
+    return answers.flag(Query.HOST_UNIFIED_MEMORY)
 
 
 def _clock_hertz(answers: Answers) -> int | None:

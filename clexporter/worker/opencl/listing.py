@@ -6,14 +6,22 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from clexporter.host.device_files import access_problem
 from clexporter.host.problems import empty_platform_problem
-from clexporter.model.device import Device
+from clexporter.model.device import Device, Platform
 from clexporter.model.driver import Driver, DriverStatus, Listing
 from clexporter.model.text import printable
+from clexporter.model.vendors import VENDORS
 from clexporter.worker.opencl.answers import Answers
 from clexporter.worker.opencl.describe import describe_device, describe_platform
 from clexporter.worker.opencl.loader import CallFailed, Loader
-from clexporter.worker.opencl.pci import AddressReader
+from clexporter.worker.opencl.pci import placed
+
+_AMBIGUOUS = (
+    "its cards differ only in their PCI domains, which it does not tell, and KFD's topology does"
+    " not show which of them this process sees. Run clexporter without ROCR_VISIBLE_DEVICES and"
+    " GPU_DEVICE_ORDINAL, where it can read /sys/class/kfd"
+)
 
 
 def list_driver(driver: Driver, sysfs: Path) -> tuple[Listing, dict[Device, int]]:
@@ -22,33 +30,52 @@ def list_driver(driver: Driver, sysfs: Path) -> tuple[Listing, dict[Device, int]
         return Listing(driver, DriverStatus.LOAD_FAILED, problem), {}
 
     loader = Loader()
-    platforms, handles, failure = [], {}, ""
+    platforms, failure = [], ""
+    handles: dict[Device, int] = {}
     for platform_index, platform_handle in enumerate(loader.platforms()):
         platform = describe_platform(Answers(partial(loader.platform_info, platform_handle)))
         platforms.append(platform)
-        addresses = AddressReader(sysfs)
         try:
             device_handles = loader.devices(platform_handle)
         except CallFailed as error:
             failure = str(error)
             continue
-        for index, handle in enumerate(device_handles):
-            device = describe_device(Answers(partial(loader.device_info, handle)), addresses)
-            position = (platform_index, index)
-            handles[replace(device, driver=driver.name, platform=platform, position=position)] = (
-                handle
+        described = [
+            replace(
+                describe_device(Answers(partial(loader.device_info, handle))),
+                driver=driver.name,
+                platform=platform,
+                position=(platform_index, index),
             )
+            for index, handle in enumerate(device_handles)
+        ]
+        devices = placed(described, sysfs)
+        if len(devices) < len(described):
+            return _host_trouble(driver, DriverStatus.ERROR, _AMBIGUOUS, platforms), {}
+        handles |= zip(devices, device_handles, strict=True)
 
     if handles:
-        status, detail = DriverStatus.OK, failure
-    elif failure:
-        status, detail = DriverStatus.ERROR, failure
-    else:
-        status, detail = DriverStatus.NO_DEVICES, "it lists no device"
-        if problem := empty_platform_problem(platforms):
-            detail += f": {problem}"
-            return Listing(driver, status, detail, tuple(platforms), host_at_fault=True), {}
-    return Listing(driver, status, detail, tuple(platforms), tuple(handles)), handles
+        listing = Listing(driver, DriverStatus.OK, failure, tuple(platforms), tuple(handles))
+        return listing, handles
+    status = DriverStatus.ERROR if failure else DriverStatus.NO_DEVICES
+    detail = failure or "it lists no device"
+    if problem := _access_problem(driver) or ("" if failure else empty_platform_problem(platforms)):
+        return _host_trouble(driver, status, f"{detail}: {problem}", platforms), {}
+    return Listing(driver, status, detail, tuple(platforms)), {}
+
+
+def _host_trouble(
+    driver: Driver, status: DriverStatus, detail: str, platforms: list[Platform]
+) -> Listing:
+    return Listing(driver, status, detail, tuple(platforms), host_at_fault=True)
+
+
+def _access_problem(driver: Driver) -> str:
+    for vendor in VENDORS.values():
+        if vendor.library in Path(driver.library).name and (found := access_problem(vendor)):
+            sentences = " ".join(found).removesuffix(".")
+            return sentences[0].lower() + sentences[1:]
+    return ""
 
 
 def _load(driver: Driver) -> str:

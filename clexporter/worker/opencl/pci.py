@@ -1,70 +1,44 @@
-"""The three ways in which drivers tell a device's PCI address."""
+"""Where a platform's devices sit on the PCI bus: by Khronos' query, or else by their vendor's.
 
-from collections.abc import Set
+A vendor's module has `EXTENSION`, `read_address(answers)` and `placed(devices, sysfs)`.
+"""
+
+import importlib
+from collections.abc import Sequence, Set
 from pathlib import Path
 
-from clexporter.model.device import PciAddress
+from clexporter.model.device import Device, PciAddress
+from clexporter.model.vendors import VENDORS
 from clexporter.worker.opencl.answers import Answers
 
 _PCI_BUS_INFO_KHR = 0x410F
-_TOPOLOGY_AMD = 0x4037
-_TOPOLOGY_TYPE_PCIE_AMD = 1
-_BUS_NV, _SLOT_NV, _DOMAIN_NV = 0x4008, 0x4009, 0x400A
-_AMD_VENDOR = "0x1002"
+_MODULES = [
+    importlib.import_module(f"{__package__}.{vendor.key}")
+    for vendor in VENDORS.values()
+    if vendor.has_own_address_query
+]
 
 
-class AddressReader:
-    """Reads the addresses of one platform's devices, in the order of its listing."""
+def read_address(answers: Answers, extensions: Set[str]) -> PciAddress | None:
+    queries = [(module.EXTENSION, module.read_address) for module in _MODULES]
+    for extension, read in (("cl_khr_pci_bus_info", _khronos), *queries):
+        # With no list of extensions to go by, ask anyway: the address is the identity.
+        address = read(answers) if extension in extensions or not extensions else None
+        if address is not None and _is_valid(address):
+            return address
+    return None
 
-    def __init__(self, sysfs: Path) -> None:
-        self._sysfs = sysfs
-        self._amd_slots: list[PciAddress] = []
 
-    def read(self, answers: Answers, extensions: Set[str]) -> PciAddress | None:
-        for extension, read in (
-            ("cl_khr_pci_bus_info", self._khronos),
-            ("cl_amd_device_attribute_query", self._amd),
-            ("cl_nv_device_attribute_query", self._nvidia),
-        ):
-            # With no list of extensions to go by, ask anyway: the address is the identity.
-            address = read(answers) if extension in extensions or not extensions else None
-            if address is not None and _is_valid(address):
-                return address
-        return None
+def placed(devices: Sequence[Device], sysfs: Path) -> Sequence[Device]:
+    """One platform's devices with their true addresses, less those that cannot be told apart."""
+    for module in _MODULES:
+        devices = module.placed(devices, sysfs)
+    return devices
 
-    def _khronos(self, answers: Answers) -> PciAddress | None:
-        fields = answers.record(_PCI_BUS_INFO_KHR, "4I")
-        return PciAddress(*fields) if fields else None
 
-    def _nvidia(self, answers: Answers) -> PciAddress | None:
-        bus, slot = answers.number(_BUS_NV), answers.number(_SLOT_NV)
-        if bus is None or slot is None:
-            return None
-        # The slot is the device number itself, not device and function packed together.
-        return PciAddress(answers.number(_DOMAIN_NV) or 0, bus, slot, 0)
-
-    def _amd(self, answers: Answers) -> PciAddress | None:
-        # AMD declares the three bytes signed, which would turn bus 0xc1 into -63.
-        fields = answers.record(_TOPOLOGY_AMD, "I17x3B")
-        if not fields or fields[0] != _TOPOLOGY_TYPE_PCIE_AMD:
-            return None
-        slot = PciAddress(0, *fields[1:])
-        # The answer has no domain. Cards that differ only in theirs are listed in its order.
-        domains = self._amd_domains(slot) or [0]
-        earlier = self._amd_slots.count(slot)
-        self._amd_slots.append(slot)
-        return PciAddress(domains[min(earlier, len(domains) - 1)], *fields[1:])
-
-    def _amd_domains(self, slot: PciAddress) -> list[int]:
-        without_domain = str(slot).partition(":")[2]
-        try:
-            return sorted(
-                int(path.name.partition(":")[0], 16)
-                for path in self._sysfs.glob(f"bus/pci/devices/*:{without_domain}")
-                if (path / "vendor").read_text().strip() == _AMD_VENDOR
-            )
-        except (OSError, ValueError):
-            return []
+def _khronos(answers: Answers) -> PciAddress | None:
+    fields = answers.record(_PCI_BUS_INFO_KHR, "4I")
+    return PciAddress(*fields) if fields else None
 
 
 def _is_valid(address: PciAddress) -> bool:

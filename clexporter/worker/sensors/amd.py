@@ -3,46 +3,60 @@
 import re
 from pathlib import Path
 
-from clexporter.host.files import parse_number, read_fields, read_number, read_text
+from clexporter.host.files import read_number, read_text
 from clexporter.model.device import PciAddress
-from clexporter.model.reading import Reading
-from clexporter.worker.sensors import kfd, pci, values
+from clexporter.model.reading import Fabric, LinkError, Paths, Reading
+from clexporter.worker.sensors import amd_metrics, amd_processes, amd_ras, pci, values
+from clexporter.worker.sensors.interface import SensorSource
 from clexporter.worker.sensors.tenants import Tenants, is_busy
 
 _JUNCTION, _EDGE = "temp2", "temp1"
 
 
-class AmdSource:
+def open_source(address: PciAddress, paths: Paths, *, in_probe: bool) -> SensorSource:
+    return AmdSource(address, paths.sysfs)
+
+
+class AmdSource(SensorSource):
     """Gives no throttle reasons: the firmware of several models sets them on a cool, idle card."""
 
     def __init__(self, address: PciAddress, sysfs: str) -> None:
-        self._address = address
+        super().__init__(address)
         self._sysfs = sysfs
-        self._gpu_ids = kfd.gpu_ids(address, sysfs)
+        self._gpu_ids = amd_processes.gpu_ids(address, sysfs)
 
     def tenants(self) -> Tenants | None:
-        return kfd.read_tenants(self._gpu_ids, self._sysfs)
+        return amd_processes.read_tenants(self._gpu_ids, self._sysfs)
 
     def read(self, tenants: Tenants | None) -> Reading:
-        card = pci.locate(self._address, self._sysfs)
+        card = pci.locate(self.address, self._sysfs)
         hwmon = pci.hwmon(card)
         utilization = values.ratio(read_number(card / "gpu_busy_percent"))
         used = values.count(read_number(card / "mem_info_vram_used"))
         total = values.count(read_number(card / "mem_info_vram_total"))
         temperature, slowdown_temperature = _temperatures(hwmon)
         power = read_number(hwmon / "power1_average", hwmon / "power1_input")
-        errors = read_fields(card / "ras/umc_err_count")
+        table = amd_metrics.read_table(card)
+        errors = amd_ras.read_errors(card)
+        pages = amd_ras.read_bad_pages(card)
+        energy = values.scaled(read_number(hwmon / "energy1_input"), 1e-6)
+        replays = table.pcie_replays
+        if replays is None:
+            replays = values.count(read_number(card / "pcie_replay_count"))
         return Reading(
-            address=self._address,
+            address=self.address,
             model=_label(card / "product_name"),
             serial=_label(card / "serial_number") or _label(card / "unique_id"),
             vbios=_label(card / "vbios_version"),
             busy=is_busy(tenants, utilization),
             utilization_ratio=utilization,
+            memory_utilization_ratio=values.ratio(read_number(card / "mem_busy_percent")),
             memory_used_bytes=used,
             memory_free_bytes=values.count(total - used) if total and used is not None else None,
             temperature_celsius=temperature,
             slowdown_temperature_celsius=slowdown_temperature,
+            memory_temperature_celsius=pci.labelled_temperature(hwmon, "mem"),
+            energy_joules=table.energy_joules or energy,
             power_watts=values.watts(power, per_watt=10**6),
             power_limit_watts=values.watts(read_number(hwmon / "power1_cap"), per_watt=10**6),
             clocks_hertz=values.clocks(
@@ -51,9 +65,30 @@ class AmdSource:
             max_clocks_hertz=values.clocks(
                 _top_level(card / "pp_dpm_sclk"), _top_level(card / "pp_dpm_mclk"), unit_hertz=10**6
             ),
-            corrected_errors=parse_number(errors.get("ce", "")),
-            uncorrected_errors=parse_number(errors.get("ue", "")),
+            pcie_replays=replays,
+            fabric=_fabric(table, errors.xgmi),
+            corrected_errors=errors.memory.corrected,
+            uncorrected_errors=errors.memory.uncorrected,
+            deferred_errors=errors.memory.deferred,
+            uncorrected_blocks=values.known({n: b.not_corrected for n, b in errors.others.items()}),
+            sram_corrected_errors=values.total(each.corrected for each in errors.others.values()),
+            retired_pages=None if pages is None else len(pages),
+            retired_pages_limit=amd_ras.bad_page_limit(total, self._sysfs),
+            retirement_pending=None if pages is None else amd_ras.PENDING in pages,
+            unrepairable=None if pages is None else amd_ras.FAILED in pages,
         )
+
+
+def _fabric(table: amd_metrics.Table, errors: amd_ras.Block) -> Fabric | None:
+    """The file `xgmi_error` is left alone: reading it clears it, and may log an error."""
+    counts = {LinkError.CRC: errors.corrected, LinkError.UNCORRECTED: errors.not_corrected}
+    fabric = Fabric(
+        links_up=sum(table.links.values()) if table.links else None,
+        inactive_links=tuple(link for link, is_up in table.links.items() if not is_up),
+        errors=values.known(counts),
+        traffic_bytes=table.xgmi_bytes,
+    )
+    return None if fabric == Fabric() else fabric
 
 
 def _temperatures(hwmon: Path) -> tuple[float | None, float | None]:

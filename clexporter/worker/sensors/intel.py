@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 from clexporter.host.files import find, read_number
 from clexporter.model.device import PciAddress
-from clexporter.model.reading import Reading, Throttle
+from clexporter.model.reading import Paths, Reading, Throttle
 from clexporter.worker.sensors import pci, values
+from clexporter.worker.sensors.interface import SensorSource
 from clexporter.worker.sensors.tenants import Tenants, is_busy
 
 _WINDOW_SECONDS = 0.2
@@ -34,7 +35,7 @@ class Layout:
     temperature: str
 
 
-LAYOUTS = {
+_LAYOUTS = {
     "i915": Layout(
         gts="drm/card*/gt/gt*",
         idle_milliseconds="rc6_residency_ms",
@@ -61,19 +62,21 @@ class _Counters:
     microjoules: int | None
 
 
-class IntelSource:
+def open_source(address: PciAddress, paths: Paths, *, in_probe: bool) -> SensorSource:
+    driver = pci.driver(pci.locate(address, paths.sysfs))
+    return IntelSource(address, paths.sysfs, _LAYOUTS.get(driver, _LAYOUTS["i915"]))
+
+
+class IntelSource(SensorSource):
     """Utilisation and power are rates, since the last reading or else since this was made."""
 
     def __init__(self, address: PciAddress, sysfs: str, layout: Layout) -> None:
         card = pci.locate(address, sysfs)
-        self._address = address
+        super().__init__(address)
         self._layout = layout
         self._hwmon = pci.hwmon(card)
         self._gts = find(card, layout.gts)
         self._counters = self._read_counters()
-
-    def tenants(self) -> None:
-        """These drivers keep no list of their processes."""
 
     def read(self, tenants: Tenants | None) -> Reading:
         before = self._counters
@@ -84,12 +87,14 @@ class IntelSource:
         utilization = _utilization(before, after)
         limits = (read_number(hwmon / name) for name in ("power1_max", "power2_max", "power1_cap"))
         return Reading(
-            address=self._address,
+            address=self.address,
             busy=is_busy(tenants, utilization),
             utilization_ratio=utilization,
             temperature_celsius=self._temperature("input"),
             slowdown_temperature_celsius=self._temperature("crit"),
+            memory_temperature_celsius=pci.labelled_temperature(hwmon, "vram"),
             power_watts=_power(before, after),
+            energy_joules=values.scaled(after.microjoules, 1e-6),
             power_limit_watts=values.watts(next(filter(None, limits), None), per_watt=10**6),
             clocks_hertz=values.clocks(self._of_first_gt(layout.clock), unit_hertz=10**6),
             max_clocks_hertz=values.clocks(self._of_first_gt(layout.max_clock), unit_hertz=10**6),

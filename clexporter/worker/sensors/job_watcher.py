@@ -3,12 +3,14 @@
 import os
 import threading
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 
 from clexporter.host.files import read_text
 from clexporter.model.device import PciAddress
 from clexporter.model.reading import Paths, Reading
 from clexporter.worker.sensors import pci, sources
+from clexporter.worker.sensors.interface import SensorSource
 from clexporter.worker.sensors.tenants import in_host_namespace
 
 
@@ -20,11 +22,12 @@ class JobWatcher:
         self._vendor_id = vendor_id
         self._paths = paths
         self._lock = threading.Lock()
-        self._source: sources.Source | None = None
+        self._source: SensorSource | None = None
         self._earlier_jobs: Counter[int] | None = None
+        self._earlier_errors: int | None = None
 
     def read(self) -> Reading | None:
-        """Has no workloads. `None` if nothing is known of the card."""
+        """Has no workloads, and none of the slow values. `None` if nothing is known."""
         source = self._awake_source()
         tenants = source.tenants() if source else None
         with self._lock:
@@ -33,6 +36,10 @@ class JobWatcher:
         if source is None:
             return sources.asleep(self._address)
         reading = sources.read_awake(source, tenants, self._paths.sysfs)
+        if (errors := reading.corrected_errors) is not None:
+            if self._earlier_errors is None:
+                self._earlier_errors = errors
+            reading = replace(reading, corrected_in_probe=max(errors - self._earlier_errors, 0))
         return None if sources.is_blank(reading) else reading
 
     def job_arrived(self) -> bool | None:
@@ -56,13 +63,12 @@ class JobWatcher:
         status = read_text(Path(self._paths.procfs, str(pid), "status"))
         return pid == os.getpid() or f"\nPPid:\t{os.getppid()}\n" in status
 
-    def _awake_source(self) -> sources.Source | None:
+    def _awake_source(self) -> SensorSource | None:
         if pci.is_asleep(pci.locate(self._address, self._paths.sysfs)):
             return None
         with self._lock:
             if self._source is None:
-                # Loading the OpenCL driver wakes all of its cards anyway.
                 self._source = sources.open_source(
-                    self._address, self._vendor_id, self._paths, spare_sleepers=False
+                    self._address, self._vendor_id, self._paths, in_probe=True
                 )
             return self._source

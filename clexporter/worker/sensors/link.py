@@ -1,17 +1,15 @@
 """The PCIe link between a card and its slot."""
 
 import os
-import re
 from pathlib import Path
 
 from clexporter.host.files import read_number, read_text
-from clexporter.model.device import AMD, INTEL
 from clexporter.model.reading import Link
+from clexporter.model.vendors import VENDORS
 from clexporter.worker.sensors import pci
 
 _WIDTHS = (1, 2, 4, 8, 12, 16, 32)
-_AMD_CHIPSETS = 0x1022
-_MAKERS_OF_OWN_SWITCH: dict[int | None, set[int]] = {AMD: {AMD, _AMD_CHIPSETS}, INTEL: {INTEL}}
+_GENERATIONS = {2.5: 1, 5: 2, 8: 3, 16: 4, 32: 5, 64: 6, 128: 7}  # by GT/s
 _HYPERVISORS = (0x1414, 0x15AD, 0x1AE0, 0x1B36, 0x1D0F)  # Microsoft, VMware, Google, QEMU, Amazon
 
 
@@ -23,30 +21,37 @@ def read_link(function: Path, reported: Link | None) -> Link | None:
     if width is None:
         return reported
 
-    speed, top_speed = _speed(card / "current_link_speed"), _speed(card / "max_link_speed")
+    generation = _generation(card / "current_link_speed")
+    top = _generation(card / "max_link_speed")
     port_width = _width(port / "max_link_width")
-    if port_width is None or port_width < width or pci.vendor(port) in _HYPERVISORS:
-        return reported or link_in_unknown_slot(width, speed, top_speed)
+    is_virtual = pci.vendor(port) in _HYPERVISORS
+    if not is_virtual and read_number(port / "current_link_width") == 0:
+        return None  # the card answers though its port has no link: both are on one chip
+    if port_width is None or port_width < width or is_virtual:
+        return reported or link_in_unknown_slot(width, generation, top)
 
-    max_width = min(port_width, _width(card / "max_link_width") or width)
-    top_speed = min(filter(None, (top_speed, _speed(port / "max_link_speed"))), default=None)
-    return Link(width, max(width, max_width), _is_below(speed, top_speed))
+    max_width = max(width, min(port_width, _width(card / "max_link_width") or width))
+    port_top = _generation(port / "max_link_speed")
+    top = min(filter(None, (top, port_top)), default=None)
+    return Link(width, max_width, _is_below(generation, top), generation, port_top and top)
 
 
-def link_in_unknown_slot(
-    width: int | None, speed: float | None, top_speed: float | None
-) -> Link | None:
+def link_in_unknown_slot(width: int | None, generation: int | None, top: int | None) -> Link | None:
     """Cloud hosts put x16 cards in x8 slots, so only the lanes in use are known to be on offer."""
     if width is None or width not in _WIDTHS:
         return None
-    return Link(width, width, _is_below(speed, top_speed))
+    return Link(width, width, _is_below(generation, top), generation, top, slot_known=False)
 
 
 def _edge_of_card(function: Path) -> Path:
-    """AMD's and Intel's cards carry a switch, behind which the link always looks the same."""
-    makers = _MAKERS_OF_OWN_SWITCH.get(pci.vendor(function), set())
+    """Most AMD and Intel cards carry a switch, behind which the link always looks the same."""
+    vendor = VENDORS.get(pci.vendor(function) or 0)
+    own = set(vendor.switch_ports if vendor else ())
     downstream, upstream = function.parent, function.parent.parent
-    has_switch = {pci.vendor(downstream), pci.vendor(upstream)} <= makers
+    has_switch = all(
+        own & {(pci.vendor(port), None), (pci.vendor(port), read_number(port / "device", base=16))}
+        for port in (downstream, upstream)
+    )
     return upstream if has_switch else function
 
 
@@ -55,10 +60,12 @@ def _width(path: Path) -> int | None:
     return lanes if lanes in _WIDTHS else None
 
 
-def _speed(path: Path) -> float | None:
-    found = re.match(r"([0-9]+(?:\.[0-9]+)?) GT/s", read_text(path))
-    return float(found[1]) if found else None
+def _generation(path: Path) -> int | None:
+    try:
+        return _GENERATIONS.get(float(read_text(path).partition(" GT/s")[0]))
+    except ValueError:
+        return None
 
 
-def _is_below(speed: float | None, top_speed: float | None) -> bool:
-    return speed is not None and top_speed is not None and speed < top_speed
+def _is_below(generation: int | None, top: int | None) -> bool:
+    return generation is not None and top is not None and generation < top

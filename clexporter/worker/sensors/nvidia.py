@@ -1,6 +1,8 @@
 """An NVIDIA card's sensors and processes, from NVML."""
 
+import re
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -10,10 +12,13 @@ import pynvml
 
 from clexporter.host.files import read_text
 from clexporter.model.device import PciAddress
-from clexporter.model.reading import Clock, Reading, Throttle
-from clexporter.worker.sensors import values
+from clexporter.model.reading import Clock, Codec, Direction, Paths, Reading, Recovery, Throttle
+from clexporter.worker.sensors import nvml, pci, values
+from clexporter.worker.sensors.interface import SensorSource
 from clexporter.worker.sensors.link import link_in_unknown_slot
-from clexporter.worker.sensors.nvml import Handle
+from clexporter.worker.sensors.nvidia_activity import ActivityWindow
+from clexporter.worker.sensors.nvidia_fabric import read_fabric
+from clexporter.worker.sensors.nvidia_memory import with_memory_health
 from clexporter.worker.sensors.tenants import DESKTOP_BYTES, Tenants, in_host_namespace, is_busy
 
 _THROTTLE_BITS = {
@@ -23,15 +28,61 @@ _THROTTLE_BITS = {
     Throttle.HARDWARE_THERMAL: 0x40,
     Throttle.POWER_BRAKE: 0x80,
 }
+_CLOCKS_SET_BIT = 0x02
+# The first that the driver knows counts. Older ones have only the policy counters.
+_THROTTLE_FIELDS = {
+    Throttle.POWER_CAP: (pynvml.NVML_FI_DEV_PERF_POLICY_POWER,),
+    Throttle.SOFTWARE_THERMAL: (
+        pynvml.NVML_FI_DEV_CLOCKS_EVENT_REASON_SW_THERM_SLOWDOWN,
+        pynvml.NVML_FI_DEV_PERF_POLICY_THERMAL,
+    ),
+    Throttle.HARDWARE_THERMAL: (pynvml.NVML_FI_DEV_CLOCKS_EVENT_REASON_HW_THERM_SLOWDOWN,),
+    Throttle.POWER_BRAKE: (pynvml.NVML_FI_DEV_CLOCKS_EVENT_REASON_HW_POWER_BRAKE_SLOWDOWN,),
+}
+_ENERGY = pynvml.NVML_FI_DEV_TOTAL_ENERGY_CONSUMPTION
+_FIELDS = (
+    _ENERGY,
+    pynvml.NVML_FI_DEV_MEMORY_TEMP,
+    pynvml.NVML_FI_DEV_PCIE_REPLAY_COUNTER,
+    pynvml.NVML_FI_DEV_GET_GPU_RECOVERY_ACTION,
+    *(field for fields in _THROTTLE_FIELDS.values() for field in fields),
+)
+_RECOVERY = {
+    0: Recovery.NONE,
+    1: Recovery.RESET,
+    2: Recovery.REBOOT,
+    3: Recovery.DRAIN_PEERS,
+    4: Recovery.DRAIN_AND_RESET,
+    6: Recovery.RESET,  # of its PCIe bus
+    7: Recovery.REBOOT,  # of the whole system
+}
+_PCIE_COUNTERS = {
+    Direction.TRANSMIT: pynvml.NVML_PCIE_UTIL_TX_BYTES,
+    Direction.RECEIVE: pynvml.NVML_PCIE_UTIL_RX_BYTES,
+}
 _MPS_SERVER = "nvidia-cuda-mps"  # the kernel cuts a process's name at 15 characters
 _HIDDEN_JOB_BYTES = 256 << 20
+_EMPTY_BYTES = 32 << 20  # less than any context takes
+_JOINED_TO_PROCESSOR = re.compile(r"\b(GH200|GB10|GB[23]00)\b")  # for drivers that do not say so
 
 
-class NvidiaSource:
-    def __init__(self, address: PciAddress, handle: Handle, procfs: str) -> None:
-        self._address = address
+def open_source(address: PciAddress, paths: Paths, *, in_probe: bool) -> SensorSource:
+    # A probe's OpenCL driver wakes all of its cards anyway.
+    spare_others = not in_probe and pci.driver_has_sleeper("nvidia", paths.sysfs)
+    handle = nvml.find(address, spare_others=spare_others)
+    return NvidiaSource(address, handle, paths, in_probe=in_probe)
+
+
+class NvidiaSource(SensorSource):
+    lists_every_process = True
+
+    def __init__(
+        self, address: PciAddress, handle: nvml.Handle, paths: Paths, *, in_probe: bool
+    ) -> None:
+        super().__init__(address)
         self._handle = handle
-        self._procfs = procfs
+        self._paths = paths
+        self._in_probe = in_probe
 
     def tenants(self) -> Tenants | None:
         compute = self._processes("Compute")
@@ -44,41 +95,74 @@ class NvidiaSource:
         # A desktop's programs are in both lists, but so is a job that also renders.
         desktop = [each for each in graphics if (each.usedGpuMemory or 0) <= DESKTOP_BYTES]
         jobs = list(((_ids(compute) | _ids(mps_clients or [])) - _ids(desktop)).elements())
+        servers = set(filter(self._is_mps_server, jobs))
         if mps_clients is not None:
-            jobs = [pid for pid in jobs if not self._is_mps_server(pid)]
+            jobs = [pid for pid in jobs if pid not in servers]
         held = {process.pid: process.usedGpuMemory or 0 for process in everyone}
-        return Tenants(tuple(jobs), tuple(held.keys() - jobs), sum(held.values()))
+        return Tenants(
+            tuple(jobs), tuple(held.keys() - jobs), sum(held.values()), bool(servers or mps_clients)
+        )
 
     def read(self, tenants: Tenants | None) -> Reading:
         get = self._handle.get
-        utilization = values.ratio(getattr(get("UtilizationRates"), "gpu", None))
+        window = None if self._in_probe else ActivityWindow(self._handle)
+        fields = self._handle.fields(_FIELDS)
+        rates = get("UtilizationRates")
+        utilization = values.ratio(rates and rates.gpu)
         exact_memory = get("MemoryInfo", pynvml.nvmlMemory_v2)
         memory = exact_memory or get("MemoryInfo")  # which counts the driver's reserve as used
-        hides_job = self._hides_job(exact_memory, tenants)
-        corrected_rows, uncorrected_rows, pending, failed = get("RemappedRows") or (None,) * 4
-        return replace(
+        queries = ("CurrentClocksEventReasons", "CurrentClocksThrottleReasons")
+        causes = values.count(self._handle.get_first(*queries))
+        reading = replace(
             self._constants,
             exclusive=bool(get("ComputeMode")),
-            busy=hides_job or is_busy(tenants, utilization),
+            mps=bool(tenants and tenants.mps),
+            busy=self._is_busy(tenants, utilization, exact_memory),
             utilization_ratio=utilization,
+            memory_utilization_ratio=values.ratio(rates and rates.memory),
             memory_used_bytes=values.count(memory and memory.used),
             memory_free_bytes=values.count(memory and memory.free),
+            memory_reserved_bytes=values.count(exact_memory and exact_memory.reserved),
             temperature_celsius=values.celsius(get("Temperature", pynvml.NVML_TEMPERATURE_GPU)),
+            memory_temperature_celsius=values.celsius(fields.get(pynvml.NVML_FI_DEV_MEMORY_TEMP)),
             power_watts=values.watts(get("PowerUsage"), per_watt=1000),
             power_limit_watts=values.watts(get("EnforcedPowerLimit"), per_watt=1000),
+            energy_joules=values.scaled(fields.get(_ENERGY), 1e-3),
             clocks_hertz=self._clocks("ClockInfo"),
-            throttles=self._throttles(),
+            clocks_locked=None if causes is None else bool(causes & _CLOCKS_SET_BIT),
+            throttles=_throttles(causes),
+            throttled_seconds=_throttled_seconds(fields),
             link=link_in_unknown_slot(
                 get("CurrPcieLinkWidth"),
                 values.count(get("CurrPcieLinkGeneration")) or None,
-                values.count(get("MaxPcieLinkGeneration")),
+                values.count(get("MaxPcieLinkGeneration")) or None,
             ),
-            corrected_errors=self._errors(pynvml.NVML_MEMORY_ERROR_TYPE_CORRECTED),
-            uncorrected_errors=self._errors(pynvml.NVML_MEMORY_ERROR_TYPE_UNCORRECTED),
-            rows_remapped_corrected=values.count(corrected_rows),
-            rows_remapped_uncorrected=values.count(uncorrected_rows),
-            remap_pending=_flag(pending),
-            remap_failed=_flag(failed),
+            pcie_replays=fields.get(pynvml.NVML_FI_DEV_PCIE_REPLAY_COUNTER),
+            recovery_action=_recovery(fields.get(pynvml.NVML_FI_DEV_GET_GPU_RECOVERY_ACTION)),
+        )
+        reading = with_memory_health(reading, self._handle)
+        if window:
+            reading = self._with_slow_values(reading, window)
+        return replace(reading, reset_required=self._handle.needs_reset)
+
+    def problem(self) -> tuple[str, str] | None:
+        return self._handle.problem()
+
+    def _with_slow_values(self, reading: Reading, window: ActivityWindow) -> Reading:
+        """Those that take tens of milliseconds, which a probe has no use for."""
+        get = self._handle.get
+        codecs = {Codec.ENCODER: "EncoderUtilization", Codec.DECODER: "DecoderUtilization"}
+        uses = {codec: values.ratio((get(query) or [None])[0]) for codec, query in codecs.items()}
+        traffic = {
+            direction: values.scaled(get("PcieThroughput", counter), 1024)
+            for direction, counter in _PCIE_COUNTERS.items()
+        }
+        return replace(
+            reading,
+            codec_utilization_ratios=values.known(uses),
+            pcie_bytes_per_second=values.known(traffic),
+            fabric=read_fabric(self._handle, self._paths.sysfs, mig=reading.mig),
+            activity_ratios=window.close(),
         )
 
     @cached_property
@@ -86,9 +170,11 @@ class NvidiaSource:
         get = self._handle.get
         mig_mode, _after_reset = get("MigMode") or (None, None)
         slowdown = get("TemperatureThreshold", pynvml.NVML_TEMPERATURE_THRESHOLD_SLOWDOWN)
+        model = values.label(get("Name"))
         return Reading(
-            address=self._address,
-            model=values.label(get("Name")),
+            address=self.address,
+            model=model,
+            host_memory=get("NumaNodeId") is not None or bool(_JOINED_TO_PROCESSOR.search(model)),
             uuid=values.label(get("UUID")).lower().removeprefix("gpu-"),
             serial=values.label(get("Serial")),
             vbios=values.label(get("VbiosVersion")),
@@ -104,13 +190,24 @@ class NvidiaSource:
         return processes
 
     def _is_mps_server(self, pid: int) -> bool:
-        return read_text(Path(self._procfs, str(pid), "comm")) == _MPS_SERVER
+        return read_text(Path(self._paths.procfs, str(pid), "comm")) == _MPS_SERVER
 
-    def _hides_job(self, memory: Any, tenants: Tenants | None) -> bool:
+    def _is_busy(
+        self, tenants: Tenants | None, utilization: float | None, memory: Any
+    ) -> bool | None:
+        used = values.count(memory and memory.used)
+        if used is None:
+            return is_busy(tenants, utilization)
+        if tenants == Tenants() and used < _EMPTY_BYTES:
+            return False  # some idle cards, the L40S among them, report 100% utilisation
+        return self._hides_job(used, tenants) or is_busy(tenants, utilization)
+
+    def _hides_job(self, used: int, tenants: Tenants | None) -> bool:
         """Where the list of processes may be incomplete, memory that it leaves out is a job's."""
-        if memory is None or (tenants is not None and in_host_namespace(self._procfs)):
+        all_listed = tenants is not None and in_host_namespace(self._paths.procfs)
+        if all_listed or self._constants.host_memory:
             return False
-        unexplained = (values.count(memory.used) or 0) - (tenants.memory_bytes if tenants else 0)
+        unexplained = used - (tenants.memory_bytes if tenants else 0)
         return unexplained > _HIDDEN_JOB_BYTES and not self._handle.get("DisplayActive")
 
     def _clocks(self, query: str) -> dict[Clock, float]:
@@ -118,20 +215,24 @@ class NvidiaSource:
         memory = self._handle.get(query, pynvml.NVML_CLOCK_MEM)
         return values.clocks(core, memory, unit_hertz=10**6)
 
-    def _throttles(self) -> frozenset[Throttle] | None:
-        queries = ("CurrentClocksEventReasons", "CurrentClocksThrottleReasons")
-        mask = values.count(self._handle.get_first(*queries))
-        if mask is None:
-            return None
-        return frozenset(cause for cause, bit in _THROTTLE_BITS.items() if mask & bit)
-
-    def _errors(self, kind: int) -> int | None:
-        return values.count(self._handle.get("TotalEccErrors", kind, pynvml.NVML_VOLATILE_ECC))
-
 
 def _ids(processes: list[Any]) -> Counter[int]:
     return Counter(process.pid for process in processes)
 
 
-def _flag(value: int | None) -> bool | None:
-    return None if values.count(value) is None else bool(value)
+def _throttles(mask: int | None) -> frozenset[Throttle] | None:
+    if mask is None:
+        return None
+    return frozenset(cause for cause, bit in _THROTTLE_BITS.items() if mask & bit)
+
+
+def _throttled_seconds(fields: Mapping[nvml.Field, int]) -> dict[Throttle, float]:
+    seconds = {}
+    for cause, candidates in _THROTTLE_FIELDS.items():
+        if answered := [fields[field] for field in candidates if field in fields]:
+            seconds[cause] = answered[0] / 1e9
+    return seconds
+
+
+def _recovery(action: int | None) -> Recovery | None:
+    return None if action is None else _RECOVERY.get(action, Recovery.OTHER)

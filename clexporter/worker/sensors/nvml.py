@@ -1,49 +1,126 @@
 """NVIDIA's management library, with `None` for every answer that it does not give."""
 
+import ctypes
 import functools
+import threading
+from collections.abc import Sequence
 from typing import Any
 
 import pynvml
 
-from clexporter.model.device import PciAddress
+from clexporter.host.device_files import access_problem
+from clexporter.model.device import NVIDIA, PciAddress
+from clexporter.model.vendors import VENDORS
+from clexporter.worker.sensors import values
 
-_NO_ATTACH = 2  # NVML_INIT_FLAG_NO_ATTACH, which older bindings do not name
+Field = int | tuple[int, int]
+"""A field's ID, alone or with the link that it is asked of."""
+
+_NO_ATTACH = 2  # NVML_INIT_FLAG_NO_ATTACH
+_VALUE_MEMBERS = ("dVal", "uiVal", "ulVal", "ullVal", "sllVal", "siVal", "usVal")  # by their type
+_START_PROBLEMS = {
+    pynvml.NVML_ERROR_LIB_RM_VERSION_MISMATCH: (
+        "NVML and NVIDIA's kernel module are of different versions, as after a driver update.",
+        "Reboot, or reload the kernel module. Restart a container that is older than the update.",
+    ),
+    pynvml.NVML_ERROR_LIBRARY_NOT_FOUND: (
+        "NVML's library, libnvidia-ml.so.1, cannot be loaded.",
+        "Install it with the driver. In a container, add `utility` to NVIDIA_DRIVER_CAPABILITIES.",
+    ),
+    pynvml.NVML_ERROR_DRIVER_NOT_LOADED: (
+        "NVML cannot start, because NVIDIA's kernel module is not loaded.",
+        "Run `modprobe nvidia`, and look in `dmesg` if that fails.",
+    ),
+}
+_starting = threading.Lock()
 
 
 class Handle:
-    def __init__(self, pointer: object) -> None:
-        self._pointer = pointer
+    """One card. If NVML refused to give a handle for it, every answer is `None`."""
 
-    def get(self, query: str, *arguments: int) -> Any:
+    def __init__(self, address: PciAddress, start_error: int) -> None:
+        self._address = address
+        self._start_error = start_error
+        self._errors: set[int] = set()
+        self.last_error = 0
+        self._pointer = None
+        if not start_error:
+            self._pointer = self.call("nvmlDeviceGetHandleByPciBusId", str(address))
+
+    @property
+    def needs_reset(self) -> bool:
+        return pynvml.NVML_ERROR_RESET_REQUIRED in self._errors
+
+    def problem(self) -> tuple[str, str] | None:
+        """Why the card cannot be read, and the cure. One that is absent or hidden has none."""
+        if self._start_error:
+            refusal = f"NVML cannot start: {pynvml.NVMLError(self._start_error)}."
+            return (
+                access_problem(VENDORS[NVIDIA])
+                or _START_PROBLEMS.get(self._start_error)
+                or (refusal, "Run `nvidia-smi` as the same user, and look in `dmesg`.")
+            )
+        elsewhere = {pynvml.NVML_ERROR_NOT_FOUND, pynvml.NVML_ERROR_NO_PERMISSION}
+        refused = self._pointer is None and not self._errors & elsewhere
+        if refused or pynvml.NVML_ERROR_GPU_IS_LOST in self._errors:
+            return (
+                f"NVML cannot reach {self._address}.",
+                "Look for the card in `dmesg`. One that has fallen off the bus needs a reboot.",
+            )
+        return None
+
+    def get(self, query: str, *arguments: object) -> Any:
         """The answer of nvmlDeviceGet<query>."""
-        return _call(f"nvmlDeviceGet{query}", self._pointer, *arguments)
+        return self.ask(f"nvmlDeviceGet{query}", *arguments)
 
     def get_first(self, *queries: str) -> Any:
         """For a query that drivers of different ages know by different names."""
         answers = (self.get(query) for query in queries)
         return next((answer for answer in answers if answer is not None), None)
 
+    def fill(self, query: str, record: ctypes.Structure) -> Any:
+        """For a query that writes its answer into the caller's record."""
+        return None if self.get(query, ctypes.byref(record)) is None else record
 
-def find(address: PciAddress, *, spare_others: bool) -> Handle | None:
-    """Starting NVML wakes every card, unless it is told to spare them."""
-    if not ((spare_others and _start(_NO_ATTACH)) or _start(0)):
+    def fields(self, wanted: Sequence[Field]) -> dict[Field, int]:
+        """Those of the fields that the driver answers."""
+        answers = self.get("FieldValues", wanted) if wanted else None
+        found: dict[Field, int | None] = {}
+        for field, answer in zip(wanted, answers or (), strict=False):
+            self._errors.add(answer.nvmlReturn)
+            if answer.nvmlReturn == pynvml.NVML_SUCCESS and answer.valueType < len(_VALUE_MEMBERS):
+                value = getattr(answer.value, _VALUE_MEMBERS[answer.valueType])
+                found[field] = values.count(int(value)) if 0 <= value < 2**64 else None
+        return values.known(found)
+
+    def ask(self, function: str, *arguments: object) -> Any:
+        """The answer of a function whose first argument is the card."""
+        return None if self._pointer is None else self.call(function, self._pointer, *arguments)
+
+    def call(self, function: str, *arguments: object) -> Any:
+        try:
+            return getattr(pynvml, function)(*arguments)
+        except pynvml.NVMLError as error:
+            self.last_error = error.value
+            self._errors.add(error.value)
+        except UnicodeDecodeError:
+            pass
         return None
-    pointer = _call("nvmlDeviceGetHandleByPciBusId", str(address))
-    return None if pointer is None else Handle(pointer)
+
+
+def find(address: PciAddress, *, spare_others: bool) -> Handle:
+    """Starting NVML wakes every card, unless it is told to spare them."""
+    with _starting:
+        spared = spare_others and not _start(_NO_ATTACH)
+        error = 0 if spared else _start(0)
+    return Handle(address, error)
 
 
 @functools.cache
-def _start(flags: int) -> bool:
+def _start(flags: int) -> int:
+    """Returns NVML's error, or 0."""
     try:
         pynvml.nvmlInitWithFlags(flags)
-    except pynvml.NVMLError:
-        return False
-    return True
-
-
-def _call(name: str, *arguments: object) -> Any:
-    function = getattr(pynvml, name, None)
-    try:
-        return function(*arguments) if function else None
-    except (pynvml.NVMLError, UnicodeDecodeError):
-        return None
+    except pynvml.NVMLError as error:
+        return int(error.value)
+    return 0

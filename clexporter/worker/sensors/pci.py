@@ -4,6 +4,7 @@ from pathlib import Path
 
 from clexporter.host.files import find, link_target, read_number, read_text
 from clexporter.model.device import PciAddress
+from clexporter.worker.sensors import values
 
 
 def locate(address: PciAddress, sysfs: str) -> Path:
@@ -33,3 +34,11 @@ def hwmon(function: Path) -> Path:
     chips = find(function, "hwmon/hwmon*")
     own = (chip for chip in chips if read_text(chip / "name") == driver(function))
     return next(own, function / "hwmon")
+
+
+def labelled_temperature(hwmon: Path, label: str) -> float | None:
+    for path in find(hwmon, "temp*_label"):
+        if read_text(path) == label:
+            sensor = path.with_name(path.name.replace("label", "input"))
+            return values.celsius(read_number(sensor), per_degree=1000)
+    return None

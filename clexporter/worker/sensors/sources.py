@@ -1,56 +1,44 @@
-"""Picks the source of a card's sensors."""
+"""Picks the source of a card's sensors, and adds what is the same for every vendor."""
 
+import importlib
 from dataclasses import replace
-from typing import Protocol
 
 from clexporter.model.device import NVIDIA, PciAddress
 from clexporter.model.reading import Paths, Reading
-from clexporter.worker.sensors import intel, pci
-from clexporter.worker.sensors.amd import AmdSource
+from clexporter.model.vendors import VENDORS, Vendor
+from clexporter.worker.sensors import pci
+from clexporter.worker.sensors.interface import SensorSource
 from clexporter.worker.sensors.link import read_link
 from clexporter.worker.sensors.tenants import DESKTOP_BYTES, Tenants
 
 
-class Source(Protocol):
-    def tenants(self) -> Tenants | None:
-        """`None` if the driver does not tell."""
-
-    def read(self, tenants: Tenants | None) -> Reading: ...
-
-
-class _NoSource:
-    def __init__(self, address: PciAddress) -> None:
-        self._address = address
-
-    def tenants(self) -> None:
-        return None
-
-    def read(self, tenants: Tenants | None) -> Reading:
-        return Reading(address=self._address)
+def vendor_of(address: PciAddress, vendor_id: int | None, sysfs: str) -> Vendor | None:
+    """The vendor whose module can read the card. `None` also under a foreign kernel driver."""
+    function = pci.locate(address, sysfs)
+    if driver := pci.driver(function):
+        return next((each for each in VENDORS.values() if driver in each.kernel_drivers), None)
+    # Only NVML can find a card that sysfs does not show.
+    return VENDORS.get(vendor_id or pci.vendor(function) or NVIDIA)
 
 
 def open_source(
-    address: PciAddress, vendor_id: int | None, paths: Paths, *, spare_sleepers: bool
-) -> Source:
-    """Wakes the card. With `spare_sleepers` it wakes no other."""
-    function = pci.locate(address, paths.sysfs)
-    driver = pci.driver(function)
-    if driver == "amdgpu":
-        return AmdSource(address, paths.sysfs)
-    if driver in intel.LAYOUTS:
-        return intel.IntelSource(address, paths.sysfs, intel.LAYOUTS[driver])
-    if driver in ("nvidia", "") and (vendor_id or pci.vendor(function)) in (NVIDIA, None):
-        # Imported here because the bindings cost more than all the rest of a reading.
-        from clexporter.worker.sensors import nvidia, nvml
-
-        spare_others = spare_sleepers and pci.driver_has_sleeper("nvidia", paths.sysfs)
-        if handle := nvml.find(address, spare_others=spare_others):
-            return nvidia.NvidiaSource(address, handle, paths.procfs)
-    return _NoSource(address)
+    address: PciAddress, vendor_id: int | None, paths: Paths, *, in_probe: bool
+) -> SensorSource:
+    """Wakes the card. Outside a probe it wakes no other, and reads the slow values too."""
+    vendor = vendor_of(address, vendor_id, paths.sysfs)
+    if vendor is None:
+        return SensorSource(address)
+    # Imported only now, because NVML's bindings cost more than all the rest of a reading.
+    module = importlib.import_module(f"{__package__}.{vendor.key}")
+    source: SensorSource = module.open_source(address, paths, in_probe=in_probe)
+    return source
 
 
-def read_awake(source: Source, tenants: Tenants | None, sysfs: str) -> Reading:
-    reading = source.read(tenants)
+def read_awake(source: SensorSource, tenants: Tenants | None, sysfs: str) -> Reading:
+    reading = replace(source.read(tenants), processes=tenants.jobs if tenants else None)
+    if reading.host_memory:
+        # Its memory fills with the host's files, and its PCIe link carries no data.
+        return replace(reading, link=None, pcie_replays=None)
     used, free = reading.memory_used_bytes or 0, reading.memory_free_bytes or 0
     if used > max(DESKTOP_BYTES, (used + free) / 4):  # a job that the driver does not list as one
         reading = replace(reading, busy=True)

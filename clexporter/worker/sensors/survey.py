@@ -1,37 +1,109 @@
-"""Reads every card's sensors once."""
+"""Reads every card's sensors once, each in a thread, so that one that hangs holds up no other."""
 
 import functools
-from collections.abc import Sequence
-from dataclasses import replace
+import queue
+import threading
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 
+from clexporter.host.bus import has_bus
 from clexporter.host.cgroups import workloads_of
-from clexporter.model.device import NVIDIA, PciAddress
+from clexporter.model.device import PciAddress
+from clexporter.model.messages import Sensed
 from clexporter.model.reading import Paths, Reading
+from clexporter.model.source import Source, SourceStatus, merged, no_answer
+from clexporter.model.text import printable
 from clexporter.worker.sensors import drm, pci, sources
 
+_LAG_SECONDS = 4  # how long a card may take after another of the same source has answered
 
-def read_cards(cards: Sequence[tuple[PciAddress, int | None]], paths: Paths) -> tuple[Reading, ...]:
+
+@dataclass(frozen=True, slots=True)
+class _Answer:
+    reading: Reading
+    problem: tuple[str, str] | None = None
+
+
+def read_cards(
+    cards: Sequence[tuple[PciAddress, int | None]], paths: Paths, patience_seconds: float = 20
+) -> Sensed:
     """Takes addresses with their PCI vendor IDs. Leaves out a card of which nothing is known."""
-    vendors = {
-        address: vendor_id or pci.vendor(pci.locate(address, paths.sysfs))
-        for address, vendor_id in cards
-    }
-    # All are opened before any is read, so that those that measure a rate share one wait.
-    awake = {
-        address: sources.open_source(address, vendor_id, paths, spare_sleepers=True)
-        for address, vendor_id in vendors.items()
-        if not pci.is_asleep(pci.locate(address, paths.sysfs))
-    }
+    vendor_ids = dict(cards)
+    needs = {address: _needed_source(address, vendor_ids[address], paths) for address in vendor_ids}
     drm_clients = functools.cache(lambda: drm.read_clients(paths.procfs))
 
-    def read(address: PciAddress) -> Reading:
-        if address not in awake:
-            return sources.asleep(address)
-        tenants = awake[address].tenants()
-        reading = sources.read_awake(awake[address], tenants, paths.sysfs)
+    def read(address: PciAddress) -> _Answer:
+        if pci.is_asleep(pci.locate(address, paths.sysfs)):
+            return _Answer(sources.asleep(address))
+        source = sources.open_source(address, vendor_ids[address], paths, in_probe=False)
+        tenants = source.tenants()
+        reading = sources.read_awake(source, tenants, paths.sysfs)
         pids = {*tenants.jobs, *tenants.bystanders} if tenants else set()
-        if reading.busy and not pids and vendors[address] != NVIDIA:
+        if reading.busy and not pids and not source.lists_every_process:
             pids = drm_clients().get(str(address), set())
-        return replace(reading, workloads=workloads_of(pids, paths.procfs))
+        reading = replace(reading, workloads=workloads_of(pids, paths.procfs))
+        return _Answer(reading, source.problem())
 
-    return tuple(reading for reading in map(read, vendors) if not sources.is_blank(reading))
+    answers = _in_threads(read, needs, patience_seconds)
+    hung = tuple(address for address in needs if address not in answers)
+    statuses = [no_answer(source, address) for address in hung if (source := needs[address])]
+    statuses += [
+        SourceStatus(source, *(answers[address].problem or _sysfs_problem(source, paths)))
+        for address, source in needs.items()
+        if source and address in answers
+    ]
+    readings = (answers[address].reading for address in needs if address in answers)
+    return Sensed(
+        tuple(each for each in readings if not sources.is_blank(each)), merged(statuses), hung
+    )
+
+
+def _needed_source(address: PciAddress, vendor_id: int | None, paths: Paths) -> Source | None:
+    known = vendor_id or pci.vendor(pci.locate(address, paths.sysfs))
+    vendor = sources.vendor_of(address, vendor_id, paths.sysfs)
+    return vendor.source if vendor and known else None
+
+
+def _sysfs_problem(source: Source, paths: Paths) -> tuple[str, str]:
+    if source is not Source.SYSFS or has_bus(paths.sysfs):
+        return "", ""
+    return (
+        f"{paths.sysfs} shows no PCI bus, so AMD's and Intel's cards have no sensors.",
+        "Mount the host's /sys, read-only, and name it with --path.sysfs.",
+    )
+
+
+def _in_threads(
+    read: Callable[[PciAddress], _Answer],
+    needs: Mapping[PciAddress, Source | None],
+    patience_seconds: float,
+) -> dict[PciAddress, _Answer]:
+    """Leaves out the cards that do not answer in time."""
+    finished: queue.SimpleQueue[_Answer] = queue.SimpleQueue()
+
+    def work(address: PciAddress) -> None:
+        try:
+            finished.put(read(address))
+        except Exception as error:  # noqa: BLE001 - it must not cost the other cards their sensors
+            problem = printable(f"Reading {address} failed: {type(error).__name__}: {error}.")
+            finished.put(_Answer(Reading(address=address), (problem, "Reinstall clexporter.")))
+
+    end = time.monotonic() + patience_seconds
+    deadlines = dict.fromkeys(needs, end)
+    for address in needs:
+        threading.Thread(target=work, args=(address,), daemon=True).start()
+    answers = {}
+    while deadlines:
+        try:
+            answer = finished.get(timeout=max(max(deadlines.values()) - time.monotonic(), 0))
+        except queue.Empty:
+            break
+        address = answer.reading.address
+        answers[address] = answer
+        del deadlines[address]
+        if not answer.reading.asleep:
+            for other in deadlines:
+                if needs[other] is needs[address]:
+                    deadlines[other] = min(time.monotonic() + _LAG_SECONDS, end)
+    return answers

@@ -21,6 +21,8 @@ class Tenants:
     """Those that hold the card without computing on it, such as a desktop."""
     memory_bytes: int = 0
     """What both kinds are known to hold."""
+    mps: bool = False
+    """One of them is an MPS server or its client."""
 
 
 def is_busy(tenants: Tenants | None, utilization: float | None) -> bool | None:

@@ -1,3 +1,6 @@
+import pytest
+
+from tests.hardware import AmdCard
 from tests.simulator import amd_gpu, gpu, nvidia_gpu
 
 
@@ -71,3 +74,46 @@ def test_answer_that_is_no_address_gives_a_numbered_label(machine):
         nvidia_gpu(CL_DEVICE_PCI_BUS_ID_NV={"error": -30}),
     ]
     assert sorted(labels(machine, *devices)) == [f"gpu-{number}" for number in range(5)]
+
+
+def test_mi300_partitions_belong_to_their_card_and_share_its_job(machine):
+    card = AmdCard(machine, 0x1B, mi300=True, processes=[123])
+    card.add_partition()
+    machine.add_driver("amd", *(amd_gpu(**topology(0x1B, 0, function)) for function in (0, 1)))
+    busy = {label: device["busy"] for label, device in machine.devices().items()}
+    assert busy == {"0000:1b:00.0/0": True, "0000:1b:00.0/1": True, "cpu-0": None}
+
+
+@pytest.mark.parametrize("function", [0, 2])
+def test_partition_keeps_its_label_where_the_others_are_hidden(machine, function):
+    card = AmdCard(machine, 0x1B, mi300=True)
+    card.add_partition()
+    card.add_partition()
+    machine.env["ROCR_VISIBLE_DEVICES"] = str(function)
+    assert labels(machine, amd_gpu(**topology(0x1B, 0, function))) == [f"0000:1b:00.0/{function}"]
+
+
+@pytest.mark.parametrize(
+    ("variables", "domains"),
+    [
+        ({"ROCR_VISIBLE_DEVICES": "1"}, [1]),
+        ({"ROCR_VISIBLE_DEVICES": "3, 0,9,1"}, [3, 0]),
+        ({"ROCR_VISIBLE_DEVICES": "GPU-9a3c51f000020001"}, [2]),
+        ({"ROCR_VISIBLE_DEVICES": "2,3", "GPU_DEVICE_ORDINAL": "1"}, [3]),
+    ],
+)
+def test_visible_cards_of_an_mi300a_host_are_found_through_kfd(machine, variables, domains):
+    for domain in range(4):
+        AmdCard(machine, 1, domain=domain)
+    machine.env |= variables
+    assert labels(machine, *[amd_gpu(1)] * len(domains)) == [f"000{n}:01:00.0" for n in domains]
+
+
+def test_card_that_could_be_any_of_four_is_not_guessed(machine):
+    for domain in range(4):
+        AmdCard(machine, 1, domain=domain, kfd=False)
+    machine.env["ROCR_VISIBLE_DEVICES"] = "1"
+    machine.add_driver("amd", amd_gpu(1))
+    result = machine.run("check")
+    assert result.returncode == 3
+    assert "without ROCR_VISIBLE_DEVICES" in " ".join((result.stdout + result.stderr).split())

@@ -30,7 +30,7 @@ def address(card):
 
 def read_here(machine, card):
     """For a card that needs no NVML."""
-    return next(iter(read_cards([(address(card), None)], paths(machine))), None)
+    return next(iter(read_cards([(address(card), None)], paths(machine)).readings), None)
 
 
 class Reader:
@@ -53,10 +53,12 @@ class Reader:
         self.process.stdin.flush()
         return pickle.load(self.process.stdout)
 
+    def survey(self, *cards, vendor=None, patience=20):
+        cards = [(address(card), vendor) for card in cards]
+        return self.evaluate("read_cards(cards, paths, patience)", cards=cards, patience=patience)
+
     def read_all(self, *cards, vendor=None):
-        return self.evaluate(
-            "read_cards(cards, paths)", cards=[(address(c), vendor) for c in cards]
-        )
+        return self.survey(*cards, vendor=vendor).readings
 
     def read(self, card, vendor=None):
         return next(iter(self.read_all(card, vendor=vendor)), None)

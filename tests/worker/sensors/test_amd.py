@@ -2,8 +2,9 @@ from dataclasses import replace
 
 import pytest
 
-from clexporter.model.reading import Clock, Link, Reading
+from clexporter.model.reading import Clock, Fabric, Link, Reading
 from tests.hardware import AmdCard, tree
+from tests.hardware.amd import gpu_metrics
 from tests.worker.sensors.reader import address, read_here
 
 MIB = 1 << 20
@@ -28,7 +29,18 @@ def test_every_sensor_is_read_in_base_units(machine):
         power_limit_watts=300,
         clocks_hertz={Clock.CORE: 800e6, Clock.MEMORY: 1600e6},
         max_clocks_hertz={Clock.CORE: 1700e6, Clock.MEMORY: 1600e6},
-        link=Link(16, 16),
+        link=Link(16, 16, False, 4, 4),
+        processes=(),
+        memory_temperature_celsius=44,
+        pcie_replays=0,
+        fabric=Fabric(errors={"crc": 0, "uncorrected": 0}),
+        deferred_errors=0,
+        uncorrected_blocks={"gfx": 0, "mmhub": 0, "sdma": 0},
+        sram_corrected_errors=0,
+        retired_pages=0,
+        retired_pages_limit=163,
+        retirement_pending=False,
+        unrepairable=False,
         corrected_errors=4,
         uncorrected_errors=1,
     )
@@ -83,3 +95,61 @@ def test_job_on_one_partition_makes_the_card_busy(machine):
     card = AmdCard(machine)
     tree.write(card.kfd, {"proc/123/queues/0/gpuid": card.add_partition()})
     assert read_here(machine, card).busy
+
+
+@pytest.mark.parametrize("mi300", [False, True])
+def test_errors_are_read_from_every_ras_block(machine, mi300):
+    blocks = {"gfx": (5, 1), "sdma": (6, 0), "xgmi_wafl": (7, 2)}
+    card = AmdCard(machine, mi300=mi300, corrected_errors=4, deferred_errors=3, block_errors=blocks)
+    reading = read_here(machine, card)
+    assert (reading.corrected_errors, reading.deferred_errors) == (4, 3)
+    assert reading.uncorrected_blocks == {"gfx": 1, "mmhub": 0, "sdma": 0}
+    assert (reading.sram_corrected_errors, reading.fabric.errors["uncorrected"]) == (11, 2)
+
+
+def test_block_that_is_inaccessible_is_unknown_and_so_is_the_sum(machine):
+    card = AmdCard(machine, block_errors={"gfx": (5, 1)})
+    card.pci.write({"ras/gfx_err_count": "Query currently inaccessible"})
+    reading = read_here(machine, card)
+    assert (reading.sram_corrected_errors, "gfx" in reading.uncorrected_blocks) == (None, False)
+
+
+def test_bad_pages_are_counted_against_the_drivers_limit(machine):
+    card = AmdCard(machine, bad_pages="RRP")
+    tree.write(machine.sysfs, {"module/amdgpu/parameters/bad_page_threshold": 10})
+    reading = read_here(machine, card)
+    assert (reading.retired_pages, reading.retired_pages_limit) == (3, 10)
+    assert (reading.retirement_pending, reading.unrepairable) == (True, False)
+
+
+@pytest.mark.parametrize("revision", [4, 5, 6, 7, 8])
+def test_mi300_tells_energy_replays_and_links_in_each_layout_of_its_table(machine, revision):
+    card = AmdCard(machine, mi300=True)
+    table = gpu_metrics(
+        revision,
+        energy=5 << 16,
+        replays=9,
+        xgmi_read=(2**64 - 1, *[1] * 7),
+        xgmi_write=(2**64 - 1, *[2] * 7),
+        xgmi_status=(2**16 - 67, 1, 1, 0, 1, 1, 1, 1),
+    )
+    card.pci.write({"gpu_metrics": table})
+    reading = read_here(machine, card)
+    assert (reading.energy_joules, reading.pcie_replays) == (5, 9)
+    assert reading.fabric.traffic_bytes == {"receive": 7 * 1024, "transmit": 14 * 1024}
+    links = reading.fabric.links_up, reading.fabric.inactive_links
+    assert links == ((6, (3,)) if revision >= 7 else (None, ()))
+
+
+@pytest.mark.parametrize(("device", "joules"), [("0x740f", 5), ("0x73bf", None)])
+def test_only_an_instinct_cards_energy_counter_is_believed(machine, device, joules):
+    card = AmdCard(machine)
+    card.pci.write({"device": device, "gpu_metrics": gpu_metrics(3, energy=5 << 16)})
+    assert read_here(machine, card).energy_joules == joules
+
+
+def test_table_that_is_cut_short_or_of_a_later_layout_gives_nothing(machine):
+    card = AmdCard(machine, mi300=True)
+    for table in (gpu_metrics(7, energy=5 << 16)[:28], gpu_metrics(9, energy=5 << 16)):
+        card.pci.write({"gpu_metrics": table})
+        assert read_here(machine, card).energy_joules is None

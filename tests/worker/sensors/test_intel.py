@@ -1,9 +1,12 @@
+import itertools
+import threading
+
 import pytest
 
 from clexporter.model.reading import Clock, Link, Reading, Throttle
 from clexporter.worker.sensors import intel
 from clexporter.worker.sensors.survey import read_cards
-from tests.hardware import IntelCard
+from tests.hardware import IntelCard, tree
 from tests.worker.sensors.reader import address, paths, read_here
 
 both_drivers = pytest.mark.parametrize("driver", ["i915", "xe"])
@@ -51,7 +54,8 @@ def test_every_sensor_is_read_in_base_units(machine, time, driver):
         clocks_hertz={Clock.CORE: 600e6},
         max_clocks_hertz={Clock.CORE: 2400e6},
         throttles=frozenset({Throttle.POWER_CAP, Throttle.HARDWARE_THERMAL}),
-        link=Link(16, 16),
+        link=Link(16, 16, False, 4, 4),
+        energy_joules=pytest.approx(10.2 * 120),
     )
 
 
@@ -75,8 +79,16 @@ def test_job_on_the_second_tile_makes_the_card_busy(machine, time):
     assert read_here(machine, card).busy
 
 
-def test_all_cards_share_one_wait(machine, time):
+def test_all_cards_wait_at_the_same_time(machine, time):
     cards = [(address(IntelCard(machine, bus)), None) for bus in range(1, 5)]
-    start = time.seconds
-    assert len(read_cards(cards, paths(machine))) == 4
-    assert time.seconds - start == pytest.approx(0.2)
+    all_waiting = threading.Barrier(len(cards))
+    time.sleep = lambda seconds: all_waiting.wait(timeout=10)
+    time.monotonic = itertools.count().__next__
+    assert len(read_cards(cards, paths(machine)).readings) == 4
+
+
+def test_memory_temperature_is_found_by_its_label(machine, time):
+    card = IntelCard(machine, driver="xe")
+    (hwmon,) = {path.parent for path in card.pci.path.glob("hwmon/*/temp2_input")}
+    tree.write(hwmon, {"temp3_label": "vram", "temp3_input": 52_000})
+    assert read_here(machine, card).memory_temperature_celsius == 52

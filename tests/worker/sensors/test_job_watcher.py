@@ -79,3 +79,11 @@ def test_reading_that_hangs_does_not_hide_a_job_from_the_other_thread(nvml, read
     wait_for(lambda: [call.query for call in nvml.calls()].count("PowerUsage") == 2)
     card.set(processes=[123])
     assert reader.job_arrived() is True
+
+
+def test_corrected_errors_are_counted_from_the_start_of_the_probe(nvml, reader):
+    card = nvml.add(corrected_errors=40)
+    assert reader.watch(card).corrected_in_probe == 0
+    card.set(corrected_errors=740)
+    assert reader.evaluate("lookout.read()").corrected_in_probe == 700
+    assert not [call for call in nvml.calls() if call.query.startswith(("Gpm", "PcieThroughput"))]

@@ -3,8 +3,8 @@ from dataclasses import replace
 import pytest
 
 from clexporter.model.device import NVIDIA
-from clexporter.model.reading import Clock, Link, Reading, Throttle
-from tests.hardware import Processes
+from clexporter.model.reading import Clock, Fabric, Link, Reading, Throttle
+from tests.hardware import Pci, Processes
 from tests.worker.sensors.reader import address
 
 MIB = 1 << 20
@@ -25,6 +25,16 @@ def test_every_sensor_is_read_in_base_units(nvml, reader):
         rows_remapped_corrected=3,
         rows_remapped_uncorrected=1,
         remap_pending=True,
+        memory_utilization=25,
+        encoder=3,
+        decoder=4,
+        activity={"engine": 98, "compute_units": 94, "tensor": 91, "memory": 18},
+        throttled_seconds={"power_cap": 27, "software_thermal": 2, "power_brake": 0.5},
+        pcie_replays=9,
+        sram_corrected_errors=6,
+        sram_uncorrected_errors=7,
+        banks_without_spare_rows=8,
+        unrepairable=True,
     )
     assert reader.read(card) == Reading(
         address=address(card),
@@ -45,7 +55,30 @@ def test_every_sensor_is_read_in_base_units(nvml, reader):
         max_clocks_hertz={Clock.CORE: 1980e6, Clock.MEMORY: 3201e6},
         memory_bus_bits=5120,
         throttles=frozenset(),
-        link=Link(16, 16),
+        link=Link(16, 16, False, 4, 4),
+        processes=(),
+        memory_utilization_ratio=0.25,
+        codec_utilization_ratios={"encoder": 0.03, "decoder": 0.04},
+        activity_ratios={"engine": 0.98, "compute_units": 0.94, "tensor": 0.91, "memory": 0.18},
+        memory_reserved_bytes=600 * MIB,
+        memory_temperature_celsius=34,
+        energy_joules=3056,
+        clocks_locked=False,
+        throttled_seconds={
+            "power_cap": 27,
+            "software_thermal": 2,
+            "hardware_thermal": 0,
+            "power_brake": 0.5,
+        },
+        pcie_replays=9,
+        pcie_bytes_per_second={"transmit": 400 * 1024, "receive": 500 * 1024},
+        recovery_action="none",
+        sram_corrected_errors=6,
+        sram_uncorrected_errors=7,
+        sram_threshold_exceeded=False,
+        banks_without_spare_rows=8,
+        repair_pending=False,
+        unrepairable=True,
         corrected_errors=5,
         uncorrected_errors=2,
         rows_remapped_corrected=3,
@@ -56,31 +89,40 @@ def test_every_sensor_is_read_in_base_units(nvml, reader):
 
 
 def test_each_throttle_reason_has_its_name_and_idle_clocks_have_none(nvml, reader):
-    card = nvml.add()
+    card = nvml.add(activity=None)
     for cause in Throttle:
         card.set(throttles={cause, "idle", "application_clocks"})
         assert reader.read(card).throttles == {cause}
 
 
 def test_value_that_is_unsupported_or_a_sentinel_loses_only_itself(nvml, reader):
-    card = nvml.add()
+    card = nvml.add(activity=None)
     whole, sound = reader.read(card), card.sensors
     for sensor, nonsense, lost in [
         ("temperature", ONES_32, {"temperature_celsius": None}),
         ("slowdown_temperature", 0, {"slowdown_temperature_celsius": None}),
         ("power", ONES_32 / 1000, {"power_watts": None}),
         ("power_limit", 0, {"power_limit_watts": None}),
-        ("utilization", ONES_32, {"utilization_ratio": None}),
         ("core_clock", ONES_32, {"clocks_hertz": {Clock.MEMORY: 2619e6}}),
         ("memory_bus_bits", 0, {"memory_bus_bits": None}),
         ("corrected_errors", ONES_64, {"corrected_errors": None}),
         ("serial", "0000000000000", {"serial": ""}),
+        ("memory_temperature", 0, {"memory_temperature_celsius": None}),
+        ("pcie_replays", ONES_64, {"pcie_replays": None}),
+        ("encoder", ONES_32, {"codec_utilization_ratios": {"decoder": 0}}),
+        ("recovery_action", ONES_32, {"recovery_action": None}),
+        ("unrepairable", ONES_32, {"unrepairable": None}),
         ("serial", "N/A", {"serial": ""}),
         ("model", b"\xff\xfe", {"model": ""}),
     ]:
         for value in (None, nonsense):
             card.set(**vars(sound) | {sensor: value})
             assert reader.read(card) == replace(whole, **lost), (sensor, value)
+
+
+def test_sentinel_for_the_utilization_leaves_that_of_the_memory(nvml, reader):
+    reading = reader.read(nvml.add(utilization=ONES_32, memory_utilization=5))
+    assert (reading.utilization_ratio, reading.memory_utilization_ratio) == (None, 0.05)
 
 
 def test_drivers_text_is_one_printable_line(nvml, reader):
@@ -126,6 +168,8 @@ def test_card_in_mig_mode_is_read_without_its_utilization(nvml, reader):
         pytest.param({"processes": [50], "mps_clients": [123]}, True, id="MPS client"),
         pytest.param({"processes": [50], "mps_clients": None}, True, id="MPS clients unknown"),
         pytest.param({"memory_used": 900 * MIB}, False, id="memory that no process holds"),
+        pytest.param({"utilization": 100}, False, id="idle L40S that reports 100%"),
+        pytest.param({"utilization": 100, "memory_used": 500 * MIB}, True, id="unlisted job"),
         pytest.param({"processes": None, "memory_used": 900 * MIB}, True, id="list refused"),
     ],
 )
@@ -153,3 +197,103 @@ def test_old_drivers_reserve_is_not_taken_for_a_job(machine, nvml, reader):
     card = nvml.add()
     card.fail("no_such_function", "MemoryInfo_v2")
     assert reader.read(card).busy is False
+
+
+@pytest.mark.parametrize("in_container", [False, True])
+@pytest.mark.parametrize("sign", [{"numa_node": 1}, {"model": "NVIDIA GH200 480GB"}])
+def test_memory_that_is_a_numa_node_shows_no_job(machine, nvml, reader, sign, in_container):
+    if in_container:
+        Processes(machine).enter_container()
+    card = nvml.add(memory_total=96 << 30, memory_used=30 << 30, **sign)
+    assert reader.read(card).busy is False
+    card.set(processes=[123])
+    assert reader.read(card).busy
+
+
+def test_mps_is_seen_by_its_server_or_by_a_client(machine, nvml, reader):
+    Processes(machine).add(50, name="nvidia-cuda-mps-server")
+    signs = [{"processes": [50]}, {"mps_clients": [123]}, {"processes": [123]}]
+    cards = [nvml.add(bus, **sign) for bus, sign in enumerate(signs, 1)]
+    assert [each.mps for each in reader.read_all(*cards)] == [True, True, False]
+
+
+def test_each_recovery_action_has_its_name(nvml, reader):
+    cards = [nvml.add(action + 1, recovery_action=action) for action in range(9)]
+    names = "none reset reboot drain_peers drain_and_reset other reset reboot other"
+    assert [each.recovery_action for each in reader.read_all(*cards)] == names.split()
+
+
+@pytest.mark.parametrize("query", ["HandleByPciBusId", "PowerUsage", "Field/230"])
+def test_refusal_for_want_of_a_reset_is_heard_from_any_query(nvml, reader, query):
+    card = nvml.add()
+    card.fail("reset_required", query)
+    assert reader.read(card).reset_required
+
+
+def test_card_before_ampere_tells_its_retired_pages(nvml, reader):
+    reading = reader.read(nvml.add(retired_pages=5, retirement_pending=True, remap_pending=None))
+    assert (reading.retired_pages, reading.retired_pages_limit) == (5, 63)
+    assert (reading.retirement_pending, reading.remap_pending) == (True, None)
+
+
+def test_old_driver_loses_only_the_values_that_it_lacks(nvml, reader):
+    card = nvml.add(throttled_seconds={"software_thermal": 3}, fabric_state="in_progress")
+    whole = reader.read(card)
+    card.fail("invalid_argument", "Field/230", "Field/269", "Field/27")
+    card.fail("no_such_function", "Unrepairable", "RepairStatus", "Gpm", "GpuFabricInfo_v2")
+    assert reader.read(card) == replace(
+        whole,
+        recovery_action=None,
+        unrepairable=None,
+        repair_pending=None,
+        activity_ratios={},
+        throttled_seconds={"power_cap": 0, "software_thermal": 3},
+    )
+
+
+def test_nvlinks_are_counted_with_their_errors_and_traffic(nvml, reader):
+    card = nvml.add(
+        nvlinks=[True, False, True, "asleep"],
+        nvlink_errors={"crc": 5, "replay": 2, "recovery": 1},
+        nvlink_kibibytes=(7, 8),
+        fabric_state="completed",
+    )
+    assert reader.read(card).fabric == Fabric(
+        state="ready",
+        links_up=3,
+        inactive_links=(1,),
+        errors={"crc": 5, "replay": 2, "recovery": 1},
+        traffic_bytes={"transmit": 7168, "receive": 8192},
+    )
+    card.set(nvlink_version=5)
+    assert reader.read(card).fabric.errors == {"recovery": 1}
+
+
+def test_link_that_cannot_be_read_is_not_taken_for_one_that_is_down(nvml, reader):
+    card = nvml.add(nvlinks=[True] * 4, fabric_state="completed")
+    card.fail("unknown", "NvLinkState/2")
+    assert reader.read(card).fabric == Fabric(state="ready")
+
+
+@pytest.mark.parametrize(
+    ("answer", "fabric"),
+    [
+        pytest.param({"fabric_status": 3}, None, id="no switch to join"),
+        pytest.param({"fabric_health": 0b10101010}, Fabric(state="ready"), id="healthy"),
+        pytest.param({"fabric_status": 10}, Fabric(state="failed", problem="Timeout"), id="failed"),
+        pytest.param(
+            {"fabric_health": 0b10101001},
+            Fabric(state="ready", problem="its bandwidth is degraded"),
+            id="degraded",
+        ),
+    ],
+)
+def test_completed_registration_may_still_have_failed(nvml, reader, answer, fabric):
+    assert reader.read(nvml.add(fabric_state="completed", **answer)).fabric == fabric
+
+
+def test_a100_without_links_beside_a_switch_waits_for_the_fabric_manager(machine, nvml, reader):
+    card = nvml.add(nvlinks=[False] * 12)
+    assert reader.read(card).fabric.state is None
+    Pci(machine).add(0xC4, pci_class=0x068000, driver="nvidia-nvswitch")
+    assert reader.read(card).fabric.state == "not_started"

@@ -9,7 +9,10 @@ from tests.worker.sensors.reader import address
 
 def test_host_without_sysfs_has_no_readings(tmp_path):
     nowhere = str(tmp_path / "nowhere")
-    assert read_cards([(PciAddress(0, 1, 0, 0), AMD)], Paths(nowhere, nowhere, nowhere)) == ()
+    sensed = read_cards([(PciAddress(0, 1, 0, 0), AMD)], Paths(nowhere, nowhere, nowhere))
+    (sysfs,) = sensed.sources
+    assert (sensed.readings, sysfs.source, sysfs.up) == ((), "sysfs", False)
+    assert "--path.sysfs" in sysfs.cure
 
 
 def test_each_card_of_a_mixed_host_is_read_once_from_its_own_source(machine, nvml, reader):
@@ -19,18 +22,26 @@ def test_each_card_of_a_mixed_host_is_read_once_from_its_own_source(machine, nvm
     assert [each.temperature_celsius for each in readings] == [50, 60, 47]
 
 
-@pytest.mark.parametrize("how", ["driver_not_loaded", "version_mismatch"])
-def test_without_nvml_the_rest_is_still_read(machine, nvml, reader, how):
+@pytest.mark.parametrize(
+    ("how", "cure"),
+    [("driver_not_loaded", "modprobe"), ("version_mismatch", "Reboot"), ("unknown", "nvidia-smi")],
+)
+def test_without_nvml_the_rest_is_still_read_and_the_cure_is_given(
+    machine, nvml, reader, how, cure
+):
     cards = nvml.add(), AmdCard(machine)
     nvml.fail(how)
-    nvidia, amd = reader.read_all(*cards)
-    assert nvidia == Reading(address=nvidia.address, link=Link(16, 16))
+    sensed = reader.survey(*cards)
+    nvidia, amd = sensed.readings
+    assert {each.source: each.up for each in sensed.sources} == {"nvml": False, "sysfs": True}
+    assert cure in sensed.sources[0].cure
+    assert nvidia == Reading(address=nvidia.address, link=Link(16, 16, False, 4, 4))
     assert amd.temperature_celsius == 41
 
 
 def test_library_that_cannot_be_loaded_is_no_error(machine, nvml, reader):
     (machine.directory / "nvml/libnvidia-ml.so.1").write_text("not a library")
-    assert reader.read(nvml.add()).link == Link(16, 16)
+    assert reader.read(nvml.add()).link == Link(16, 16, False, 4, 4)
 
 
 def test_empty_log_says_nothing_of_a_card_that_is_gone(machine, nvml, reader):
@@ -75,3 +86,43 @@ def test_sleeping_card_of_another_driver_does_not_hold_nvml_back(machine, nvml, 
     Pci(machine).add(0x18, driver="vfio-pci").sleep()
     reader.read(nvml.add())
     assert [call.query for call in nvml.calls() if call.subject == "nvml"] == ["Init/0"]
+
+
+@pytest.mark.parametrize("query", ["HandleByPciBusId", "Temperature", "GpmSample"])
+def test_card_that_hangs_costs_no_other_its_sensors(machine, nvml, reader, query):
+    hung, sound, amd = nvml.add(0x17), nvml.add(0x3B), AmdCard(machine)
+    reader.survey(sound)  # so that the short patience need not cover the imports
+    hung.fail("hang", query)
+    sensed = reader.survey(hung, sound, amd, patience=1.5)
+    assert [each.temperature_celsius for each in sensed.readings] == [35, 41]
+    assert sensed.hung == (address(hung),)
+    assert [hung.address in each.problem for each in sensed.sources] == [True, False]
+
+
+def test_nvml_that_hangs_as_it_starts_costs_other_vendors_nothing(machine, nvml, reader):
+    cards = nvml.add(), AmdCard(machine)
+    nvml.fail("hang")
+    sensed = reader.survey(*cards, patience=1.5)
+    assert [each.address for each in sensed.readings] == [address(cards[1])]
+
+
+@pytest.mark.parametrize(
+    ("how", "queries", "up"),
+    [
+        ("lost", (), False),
+        ("lost", ("Temperature",), False),
+        ("unknown", (), False),
+        ("unknown", ("Serial",), True),
+        ("not_found", (), True),
+        ("no_permission", (), True),
+    ],
+)
+def test_nvml_is_down_for_a_lost_card_but_not_for_a_hidden_one(nvml, reader, how, queries, up):
+    card = nvml.add()
+    card.fail(how, *queries)
+    (status,) = reader.survey(card, nvml.add(0x17)).sources
+    assert (status.up, card.address in status.problem) == (up, not up)
+
+
+def test_card_that_needs_no_source_reports_none(machine, reader):
+    assert reader.survey(Pci(machine).add(0x18, driver="nouveau")).sources == ()

@@ -1,0 +1,30 @@
+"""Whether this process may open the file through which a vendor's driver is reached.
+
+Only workers ask: opening it calls into the driver.
+"""
+
+import errno
+import os
+
+from clexporter.model.vendors import Vendor
+
+
+def access_problem(vendor: Vendor) -> tuple[str, str] | None:
+    """The problem and its cure. An absent file is the driver's problem, not one of access."""
+    path = vendor.control_file
+    try:
+        os.close(os.open(path, os.O_RDWR | os.O_CLOEXEC))
+    except PermissionError as error:
+        if error.errno == errno.EPERM:  # what a cgroup's device filter answers
+            return (
+                f"This container or service may not open {path}: it has lost its devices,"
+                " or was never given them.",
+                "Restart it. If `systemctl daemon-reload` took them away, pass the GPUs by CDI.",
+            )
+        return (
+            f"This user may not open {path}.",
+            f"Add the user to the group that `ls -l {path}` shows.",
+        )
+    except OSError:
+        pass
+    return None

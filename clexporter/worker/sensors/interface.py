@@ -1,0 +1,26 @@
+"""What a vendor's module gives: `open_source(address, paths, *, in_probe)` returns one of these."""
+
+from clexporter.model.device import PciAddress
+from clexporter.model.reading import Reading
+from clexporter.worker.sensors.tenants import Tenants
+
+
+class SensorSource:
+    """The sensors of one card. This base class stands for a card that has none."""
+
+    lists_every_process = False
+    """Otherwise the processes of a busy card are also looked for by their open files."""
+
+    def __init__(self, address: PciAddress) -> None:
+        self.address = address
+
+    def tenants(self) -> Tenants | None:
+        """`None` if the driver does not tell."""
+        return None
+
+    def read(self, tenants: Tenants | None) -> Reading:
+        return Reading(address=self.address)
+
+    def problem(self) -> tuple[str, str] | None:
+        """After a reading: why the driver refused it, and the cure."""
+        return None
