@@ -2,10 +2,10 @@
 
 from grafana_foundation_sdk.models.dashboard import Dashboard
 
-from clexporter.model.verdict import State
+from clexporter.model.faults import State
 from grafana.generator import joins, scales
 from grafana.generator.page import DEVICE_UID, choice, page
-from grafana.generator.panels import Panel, plot, rows, timeline
+from grafana.generator.panels import Panel, number, plot, rows, timeline
 from grafana.generator.scales import Scale
 
 _HOST = 'cluster=~"$cluster", instance="$host"'
@@ -25,6 +25,8 @@ def dashboard() -> Dashboard:
             "State": _state(),
             "Speed": _speed(),
             "Sensors": _sensors(),
+            "Errors": _errors(),
+            "Links": _links(),
             "Jobs": _jobs(),
             "Capabilities": _capabilities(),
         },
@@ -41,8 +43,8 @@ def _lines(query: str, *labels: str) -> str:
         label_replace({query}, "partition", "$1", "device", ".+(/.+)"))"""
 
 
-def _per_test(name: str) -> dict[str, str]:
-    return {_BY_TEST: _lines(_series(name), "test")}
+def _per_test(name: str, *matchers: str) -> dict[str, str]:
+    return {_BY_TEST: _lines(_series(name, *matchers), "test")}
 
 
 def _state() -> list[Panel]:
@@ -63,11 +65,33 @@ def _state() -> list[Panel]:
             {"{{reason}}": f"max by (reason) ({_series('opencl_device_fault')}) == 1"},
             scales.RAISED,
         ),
+        rows(
+            "Standing faults",
+            "Since when each has stood. The host's status page has the evidence and the steps.",
+            f"1000 * min by (reason) ({_series('opencl_device_fault_start_timestamp_seconds')})",
+            ("reason",),
+            ("since", scales.AGE),
+            width=8,
+        ),
+        rows(
+            "What to do",
+            "The weightiest action that the faults call for, and for a straggler its cause.",
+            f"""{_sensor("opencl_device_action_info", "action")}
+                or {_sensor("opencl_device_straggler_info", "cause")}""",
+            ("action", "cause"),
+            width=8,
+        ),
+        number(
+            "Last verified",
+            "The last right result, from a probe at any level.",
+            f"1000 * min({_series('opencl_device_last_verified_timestamp_seconds')})",
+            scales.AGE,
+            width=8,
+        ).height(8),
     ]
 
 
 def _speed() -> list[Panel]:
-    runs = f"increase({_series('opencl_benchmark_runs_total')}[1h])"
     return [
         plot(
             "Against its baseline",
@@ -75,7 +99,7 @@ def _speed() -> list[Panel]:
             " three probes, is a fault.",
             _per_test("opencl_benchmark_baseline_ratio"),
             scales.OF_BASELINE,
-            width=24,
+            width=16,
         ),
         plot(
             "Against its peers",
@@ -94,13 +118,22 @@ def _speed() -> list[Panel]:
         plot(
             "Probes an hour",
             "By how they ended. Busy is no fault.",
-            {"{{outcome}}": f"round(sum by (outcome) ({runs}))"},
+            {
+                "{{outcome}}": _hourly("opencl_benchmark_runs_total", "outcome"),
+                "light, {{outcome}}": _hourly("opencl_light_probe_runs_total", "outcome"),
+            },
             scales.COUNT,
         ),
         plot(
             "Arithmetic",
             "Verified throughput in the last good probe. A multiply-add counts as two.",
-            _per_test("opencl_benchmark_operations_per_second"),
+            _per_test("opencl_benchmark_operations_per_second", 'test!~"tensor.*"'),
+            scales.OPERATIONS,
+        ),
+        plot(
+            "Matrix units",
+            "Verified throughput in each format. The test named tensor is fp16.",
+            _per_test("opencl_benchmark_operations_per_second", 'test=~"tensor.*"'),
             scales.OPERATIONS,
         ),
         plot(
@@ -122,19 +155,31 @@ def _sensor(name: str, label: str = "") -> str:
     return f"max by ({label}) ({_series(name)})"
 
 
+def _rate(name: str, label: str = "") -> str:
+    return f"max by ({label}) (rate({_series(name)}[5m]))"
+
+
+def _hourly(name: str, label: str = "") -> str:
+    return f"round(sum by ({label}) (increase({_series(name)}[1h])))"
+
+
 def _sensors() -> list[Panel]:
     return [
         plot(
             "Temperature",
-            "Of the chip. The line at 85 °C is a rule of thumb: each model has its own limit.",
-            {"chip": _sensor("opencl_device_temperature_celsius")},
+            "The line at 85 °C is a rule of thumb: each model has its own limits.",
+            {
+                "chip": _sensor("opencl_device_temperature_celsius"),
+                "memory": _sensor("opencl_device_memory_temperature_celsius"),
+            },
             Scale("celsius", "green", {85: "red"}),
         ),
         plot(
             "Power",
-            "Drawing the whole limit under load is normal.",
+            "Drawing the whole limit under load is normal. The mean is from the energy counter.",
             {
                 "drawn": _sensor("opencl_device_power_watts"),
+                "mean of 5 minutes": _rate("opencl_device_energy_joules_total"),
                 "limit": _sensor("opencl_device_power_limit_watts"),
             },
             Scale("watt"),
@@ -145,22 +190,41 @@ def _sensors() -> list[Panel]:
             {"{{clock}}": _sensor("opencl_device_clock_hertz", "clock")},
             Scale("hertz"),
         ),
+        timeline(
+            "Throttling",
+            "What holds the clocks down. The power cap is normal under load.",
+            {"{{cause}}": _sensor("opencl_device_throttled", "cause")},
+            Scale(color="green", steps={1: "orange"}, words=scales.YES_NO.words),
+            width=16,
+        ).height(8),
         plot(
-            "PCIe lanes",
-            "An active link that is narrower than card and slot allow is a fault.",
+            "Time throttled",
+            "By cause, from the card's own counters, which miss nothing between two readings.",
+            {"{{cause}}": _rate("opencl_device_throttled_seconds_total", "cause")},
+            scales.SHARE,
+        ),
+    ]
+
+
+def _errors() -> list[Panel]:
+    return [
+        plot(
+            "Memory errors",
+            "Since the driver was loaded. Corrected errors are a fault only at a high rate.",
             {
-                "in use": _sensor("opencl_device_pcie_link_width"),
-                "possible": _sensor("opencl_device_pcie_link_max_width"),
+                "{{type}} errors": _sensor("opencl_device_ecc_errors_total", "type"),
+                "{{type}} in SRAM": _sensor("opencl_device_sram_errors_total", "type"),
+                "in block {{block}}": _sensor("opencl_device_block_errors_total", "block"),
             },
             scales.COUNT,
         ),
         plot(
-            "Memory errors",
-            "ECC errors since the driver was loaded, and rows replaced by spares. Corrected errors"
-            " are no fault.",
+            "Memory wear",
+            "Memory that was taken out of use after errors, and banks that can replace no more.",
             {
-                "{{type}} errors": _sensor("opencl_device_ecc_errors_total", "type"),
                 "rows remapped, {{type}}": _sensor("opencl_device_remapped_rows", "type"),
+                "pages retired": _sensor("opencl_device_retired_pages"),
+                "banks without a spare row": _sensor("opencl_device_banks_without_spare_rows"),
             },
             scales.COUNT,
         ),
@@ -171,11 +235,68 @@ def _sensors() -> list[Panel]:
             scales.COUNT,
         ),
         timeline(
-            "Throttling",
-            "What holds the clocks down. The power cap is normal under load.",
-            {"{{cause}}": _sensor("opencl_device_throttled", "cause")},
-            Scale(color="green", steps={1: "orange"}, words=scales.YES_NO.words),
-            width=24,
+            "What the driver asks for",
+            "A recovery, or a reset to finish a repair of memory. Empty if it asked for nothing.",
+            {
+                "{{action}}": f"""max by (action) (
+                    {_series("opencl_device_recovery_action_info", 'action!="none"')})""",
+                "remapping pending": f"{_sensor('opencl_device_remap_pending')} == 1",
+                "retirement pending": f"{_sensor('opencl_device_retirement_pending')} == 1",
+            },
+            scales.RAISED,
+        ),
+        timeline(
+            "Sources",
+            "Whether the host's exporter can read each. Faults go unseen while it cannot.",
+            {"{{source}}": f"min by (source) (clexporter_source_up{{{_HOST}}})"},
+            Scale(color="red", steps={1: "green"}, words={0: "unreadable", 1: "read"}),
+        ),
+    ]
+
+
+def _links() -> list[Panel]:
+    return [
+        plot(
+            "PCIe link",
+            "An idle link may rest below what card and slot allow. Under load that is a fault.",
+            {
+                "lanes in use": _sensor("opencl_device_pcie_link_width"),
+                "lanes possible": _sensor("opencl_device_pcie_link_max_width"),
+                "generation in use": _sensor("opencl_device_pcie_link_generation"),
+                "generation possible": _sensor("opencl_device_pcie_link_max_generation"),
+            },
+            scales.COUNT,
+            width=6,
+        ),
+        plot(
+            "Links to other cards",
+            "NVLink or XGMI links. Fewer than the card has had is a fault.",
+            {
+                "up": _sensor("opencl_device_fabric_links_up"),
+                "expected": _sensor("opencl_device_fabric_links_expected"),
+            },
+            scales.COUNT,
+            width=6,
+        ),
+        plot(
+            "Link errors a minute",
+            "A sound link has a few PCIe replays and CRC errors.",
+            {
+                "PCIe replays": f"60 * {_rate('opencl_device_pcie_replays_total')}",
+                "fabric, {{type}}": f"60 * {_rate('opencl_device_fabric_errors_total', 'type')}",
+            },
+            scales.COUNT,
+            width=6,
+        ),
+        plot(
+            "Traffic",
+            "To and from the host, and the other cards.",
+            {
+                "PCIe, {{direction}}": _sensor("opencl_device_pcie_bytes_per_second", "direction"),
+                "NVLink, {{direction}}": _rate("opencl_device_fabric_bytes_total", "direction"),
+            },
+            scales.BANDWIDTH,
+            width=6,
         ),
     ]
 
@@ -187,26 +308,38 @@ def _jobs() -> list[Panel]:
             "Pods and Slurm jobs on the card. Pods' names come from kube-state-metrics.",
             joins.with_pod_names(_series("opencl_device_workload_info")),
             joins.WORKLOAD_COLUMNS,
-            width=8,
+            width=6,
         ),
         plot(
             "Utilisation",
-            "The share of the time in which a kernel ran. A card with a job is not probed.",
+            "The share of the time in which each part had work, and whether a job is on the card.",
             {
                 "kernels": _sensor("opencl_device_utilization_ratio"),
+                "memory": _sensor("opencl_device_memory_utilization_ratio"),
+                "{{codec}}": _sensor("opencl_device_codec_utilization_ratio", "codec"),
                 "has a job": _sensor("opencl_device_busy"),
             },
-            Scale("percentunit"),
+            scales.SHARE,
+            width=6,
+        ),
+        plot(
+            "Activity",
+            "How much of each part the work uses. Only NVIDIA's cards from Hopper on tell.",
+            {"{{part}}": _sensor("opencl_device_activity_ratio", "part")},
+            scales.SHARE,
+            width=6,
         ),
         plot(
             "Memory",
-            "In use by jobs and probes, and the card's whole size.",
+            "In use by jobs and probes, kept by the driver, and the card's whole size.",
             {
                 "in use": _sensor("opencl_device_memory_used_bytes"),
+                "reserved": _sensor("opencl_device_memory_reserved_bytes"),
                 "size": f"""sum(max by (device) (
                     {_series("opencl_device_global_memory_bytes")}))""",
             },
             Scale("bytes"),
+            width=6,
         ),
     ]
 

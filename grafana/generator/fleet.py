@@ -2,10 +2,10 @@
 
 from grafana_foundation_sdk.models.dashboard import Dashboard
 
-from clexporter.model.verdict import State
+from clexporter.model.faults import State
 from grafana.generator import joins, scales
-from grafana.generator.page import DEVICE_UID, FLEET_UID, filter_by, page
-from grafana.generator.panels import Panel, number, plot, rows
+from grafana.generator.page import DEVICE_UID, FLEET_UID, filter_by, page, text_box
+from grafana.generator.panels import Panel, number, plot, ranking, rows
 from grafana.generator.scales import Scale
 
 _HOSTS = 'cluster=~"$cluster"'
@@ -32,10 +32,14 @@ def dashboard() -> Dashboard:
         FLEET_UID,
         "clexporter / Fleet",
         "Which cards are missing, wrong or slow. Needs clexporter's recording rules.",
-        [filter_by("model", f"model:opencl_device_info:count{{{_HOSTS}}}")],
+        [
+            filter_by("model", f"model:opencl_device_info:count{{{_HOSTS}}}"),
+            text_box("job", "A Slurm job's number, or a pattern for pods' names, such as train-.*"),
+        ],
         {
             "Cards by state": _states(),
             "Needs attention": _attention(),
+            "One job": [_job()],
             "Speed against peers": _peers(),
             "Drivers and coverage": _coverage(),
         },
@@ -69,27 +73,38 @@ def _states() -> list[Panel]:
 def _attention() -> list[Panel]:
     suspects = f"""max by (cluster, instance, card, model, reason) (label_replace(
         ALERTS{{{_CARDS}, alertstate="firing",
-            alertname=~"Clexporter(SlowerThanPeers|CardBelowPeak|IdleButNotProbed)"}},
+            alertname=~"Clexporter(SlowerThanPeers|CardBelowPeak|IdleButNotProbed|CardNotVerified)"}},
         "reason", "$1", "alertname", "Clexporter(.+)"))"""
-    affected = f"""label_replace(opencl_device_workload_info{{{_HOSTS}}},
-        "card", "$1", "device", "([^/]+).*") and on (cluster, instance, card) {_FAULTS}"""
+    affected = f"""card:opencl_device_workload:affected{{{_HOSTS}}}
+        and on (cluster, instance, card) {_FAULTS}"""
+    starts = joins.with_card(f"opencl_device_fault_start_timestamp_seconds{{{_HOSTS}}}")
     return [
         rows(
             "Cards that need attention",
-            "Each card's worst fault, worst first. A suspect has no fault but a warning. Paused"
-            " hosts are left out. Click a card to open it.",
-            f"sort({_FAULTS} or on (cluster, instance, card) {scales.NO_FAULT_RANK} * {suspects})",
-            (*_CARD_COLUMNS, "reason"),
+            "Each card's worst fault and what to do, worst first. A suspect has no fault but a"
+            " warning. Click a card to open it.",
+            f"""sort({joins.with_action(_FAULTS)}
+                or on (cluster, instance, card) {scales.NO_FAULT_RANK} * {suspects})""",
+            (*_CARD_COLUMNS, "reason", "action"),
             ("state", scales.RANK),
             width=24,
             link=_CARD_LINK,
         ),
         rows(
+            "Age of faults",
+            "Every fault that stands, the oldest first, also those that the config file excuses.",
+            f"""sort(1000 * min by (cluster, instance, card, reason) ({starts})
+                and on (cluster, instance, card) opencl_device_verdict_info{{{_CARDS}}})""",
+            ("instance", "card", "reason"),
+            ("since", scales.AGE),
+            link=_CARD_LINK,
+        ),
+        rows(
             "Jobs on faulty cards",
-            "Pods and Slurm jobs on the cards above. Pods' names come from kube-state-metrics.",
+            "Pods and Slurm jobs that were on the cards above since their faults began. Pods' names"
+            " come from kube-state-metrics.",
             joins.with_pod_names(affected),
             ("instance", "card", *joins.WORKLOAD_COLUMNS),
-            width=8,
             link=_CARD_LINK,
         ),
         rows(
@@ -97,16 +112,51 @@ def _attention() -> list[Panel]:
             "Firing alerts that are not about one card.",
             """ALERTS{cluster=~"$cluster|", alertname=~"Clexporter.+", alertstate="firing",
                 card=""}""",
-            ("alertname", "cluster", "instance", "driver", "model"),
-            width=8,
+            ("alertname", "cluster", "instance", "driver", "source", "model"),
         ),
         plot(
             "Faulty cards over time",
             "Cards by their worst fault. Empty while there is none.",
             {"{{reason}}": f"sum by (reason) (reason:opencl_device_fault:count{{{_CARDS}}})"},
             scales.COUNT,
+            width=12,
         ),
     ]
+
+
+def _job() -> Panel:
+    cards = joins.with_card(f"""(
+        opencl_device_workload_info{{{_HOSTS}, slurm_job=~"$job", slurm_job!=""}}
+        or opencl_device_workload_info{{{_HOSTS}, pod_uid!=""}}
+            and on (pod_uid) {joins.pods('pod=~"$job"')})""")
+
+    def recent(function: str, name: str, matcher: str) -> str:
+        return f"""{function}(opencl_device_{name}{{{_HOSTS}, {matcher}}}[5m])
+            * {_DEVICE} group_left (card) group by (cluster, instance, device, card) ({cards})"""
+
+    return ranking(
+        "Cards of one job",
+        "Type a job into the box at the top. Its cards on all hosts, over the last 5 minutes, the"
+        " lowest clock first. A card at its power limit is only working hard. A low clock with time"
+        " throttled is a straggler, and the cards that wait for it show less tensor activity.",
+        ("cluster", "instance", "card"),
+        {
+            "clock": (recent("avg_over_time", "clock_hertz", 'clock="core"'), Scale("hertz")),
+            "time throttled": (
+                recent("rate", "throttled_seconds_total", 'cause!="power_cap"'),
+                Scale("percentunit", steps={0.01: "orange"}),
+            ),
+            "time at power limit": (
+                recent("rate", "throttled_seconds_total", 'cause="power_cap"'),
+                scales.SHARE,
+            ),
+            "tensor activity": (
+                recent("avg_over_time", "activity_ratio", 'part="tensor"'),
+                scales.SHARE,
+            ),
+        },
+        _CARD_LINK,
+    )
 
 
 def _peers() -> list[Panel]:
@@ -160,14 +210,14 @@ def _coverage() -> list[Panel]:
         ),
         rows(
             "Unprobed cards",
-            "The 100 cards in the state unknown that have waited longest. Busy cards are skipped"
-            " until their job ends. Those never probed on purpose, as in MIG mode, are left out.",
+            "The 100 cards in the state unknown that have waited longest. Busy cards are skipped,"
+            " unless the light probe is on. Those never probed on purpose, as in MIG mode, are left out.",
             f"""sort(bottomk(100,
-                1000 * opencl_benchmark_last_success_timestamp_seconds{{{_HOSTS}}}
+                1000 * opencl_device_last_verified_timestamp_seconds{{{_HOSTS}}}
                     * {_DEVICE} group_left (card, model) {unprobed}
                 or {_DEVICE} 0 * {unprobed}))""",
             _CARD_COLUMNS,
-            ("last good probe", Scale("dateTimeFromNow", words={0: "never"})),
+            ("last verified", scales.AGE),
             link=_CARD_LINK,
         ),
     ]

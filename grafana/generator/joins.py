@@ -12,13 +12,28 @@ def unique(series: str) -> str:
     return f"topk by (cluster, instance, device) (1, {series})"
 
 
+def with_card(series: str) -> str:
+    """Add the label `card`, which is `device` without the number of a partition."""
+    return f'label_replace({series}, "card", "$1", "device", "([^/]+).*")'
+
+
+def with_action(cards: str) -> str:
+    """Add the label `action` to the series of cards that have one."""
+    action = "topk by (cluster, instance, card) (1, card:opencl_device_action:weightiest ^ 0)"
+    return f"""{cards} * on (cluster, instance, card) group_left (action) {action}
+        or ignoring (action) {cards}"""
+
+
 def with_pod_names(workloads: str) -> str:
     """Give series of opencl_device_workload_info the names that kube-state-metrics knows."""
     own = f"max without (namespace, pod) ({workloads})"  # those two would be the exporter's
-    pods = """max by (pod_uid, namespace, pod) (
-        label_replace(kube_pod_info{uid!=""}, "pod_uid", "$1", "uid", "(.+)"))"""
-    return f"""{own} * on (pod_uid) group_left (namespace, pod) {pods}
+    return f"""{own} * on (pod_uid) group_left (namespace, pod) {pods('uid!=""')}
         or ignoring (namespace, pod) {own}"""
+
+
+def pods(matcher: str) -> str:
+    return f"""max by (pod_uid, namespace, pod) (
+        label_replace(kube_pod_info{{{matcher}}}, "pod_uid", "$1", "uid", "(.+)"))"""
 
 
 def medians(matchers: str = "") -> str:

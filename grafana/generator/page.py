@@ -30,11 +30,15 @@ def filter_by(label: str, selector: str) -> builders.QueryVariable:
     return variable.multi(True).include_all(True).all_value(".*").current(everything)
 
 
+def text_box(name: str, description: str) -> builders.TextBoxVariable:
+    return builders.TextBoxVariable(name).label(name.capitalize()).description(description)
+
+
 def page(
     uid: str,
     title: str,
     description: str,
-    variables: Sequence[builders.QueryVariable],
+    variables: Sequence[builders.QueryVariable | builders.TextBoxVariable],
     rows: Mapping[str, Sequence[Panel]],
 ) -> models.Dashboard:
     others = builders.DashboardLink("clexporter").type(models.DashboardLinkType.DASHBOARDS)

@@ -1,4 +1,4 @@
-"""The four kinds of panel. None can be made without a description and a scale."""
+"""The kinds of panel. None can be made without a description and a scale."""
 
 from collections.abc import Mapping, Sequence
 from typing import TypeVar
@@ -86,8 +86,40 @@ def rows(
             _transform("organize", indexByName=order, renameByName={"Value": heading})
         )
     )
-    if value:
-        # On this column alone, or a label that reads 0 or 1 would turn into a word too.
+    return _styled(panel, {heading: scale} if value else {}, link)
+
+
+def ranking(
+    title: str,
+    description: str,
+    labels: Sequence[str],
+    values: Mapping[str, tuple[str, Scale]],
+    link: str,
+) -> table.Panel:
+    """A column for each label, and for each heading's query. Lowest first by the first of those."""
+    targets = [
+        _query(f"max by ({', '.join(labels)}) ({query})").instant().format(PromQueryFormat.TABLE)
+        for query, _ in values.values()
+    ]
+    headings = {f"Value #{_ref(index)}": heading for index, heading in enumerate(values)}
+    columns = [*labels, *headings]
+    order = {name: index for index, name in enumerate(columns)}
+    first = common.TableSortByFieldState().display_name(next(iter(values))).desc(False)
+    panel = (
+        _described(table.Panel(), title, description, Scale(), targets)
+        .span(24)
+        .height(10)
+        .with_transformation(_transform("merge"))
+        .with_transformation(_transform("filterFieldsByName", include={"names": columns}))
+        .with_transformation(_transform("organize", indexByName=order, renameByName=headings))
+        .sort_by([first])
+    )
+    return _styled(panel, {heading: scale for heading, (_, scale) in values.items()}, link)
+
+
+def _styled(panel: table.Panel, scales: Mapping[str, Scale], link: str) -> table.Panel:
+    # Column by column, or a label that reads 0 or 1 would turn into a word too.
+    for heading, scale in scales.items():
         panel.override_by_name(
             heading,
             [
@@ -103,11 +135,15 @@ def rows(
     return panel
 
 
+def _ref(index: int) -> str:
+    return chr(ord("A") + index)
+
+
 def _described(
     panel: _Panel, title: str, description: str, scale: Scale, queries: Sequence[Dataquery]
 ) -> _Panel:
     for index, query in enumerate(queries):
-        panel.with_target(query.ref_id(chr(ord("A") + index)))
+        panel.with_target(query.ref_id(_ref(index)))
     return (
         panel.title(title)
         .description(description)

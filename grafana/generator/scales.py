@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from grafana_foundation_sdk.builders.dashboard import ThresholdsConfig
 from grafana_foundation_sdk.models import dashboard as models
 
-from clexporter.model.verdict import RULES, Reason, State
+from clexporter.model.faults import FAULTS, Reason, State
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ STATE = Scale(
 )
 """For a state's place in `State`."""
 
-_RANKED = dict(enumerate((RULES[reason].state for reason in Reason), 1))
+_RANKED = dict(enumerate((FAULTS[reason].state for reason in Reason), 1))
 NO_FAULT_RANK = len(_RANKED) + 1
 RANK = Scale(
     steps={rank: STATE_COLORS[state] for rank, state in _RANKED.items()}
@@ -63,3 +63,6 @@ OF_PEERS = Scale("percentunit", "orange", {0.9: "green"})
 OF_PEAK = Scale("percentunit", "orange", {0.7: "green"})
 OPERATIONS = Scale("si:op/s")
 BANDWIDTH = Scale("Bps")
+SHARE = Scale("percentunit")
+AGE = Scale("dateTimeFromNow", words={0: "never"})
+"""For a time in milliseconds."""

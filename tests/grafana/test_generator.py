@@ -21,6 +21,7 @@ def test_dashboard_works_on_any_prometheus_data_source(dashboard):
     chooser, *variables = queries.variables(dashboard).values()
     assert (chooser["name"], chooser["query"]) == ("datasource", "prometheus")
     panels = queries.panels(dashboard).values()
+    variables = [each for each in variables if each["type"] == "query"]
     for user in (*variables, *panels, *(target for each in panels for target in each["targets"])):
         assert user["datasource"] == {"type": "prometheus", "uid": "${datasource}"}
 
