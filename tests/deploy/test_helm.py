@@ -1,13 +1,16 @@
 import json
 import subprocess
+from pathlib import Path
 
 import kubernetes_validate
 import pytest
 import yaml
 
 from clexporter.config.parser import parse
+from clexporter.config.policy_file import read_file
 from clexporter.version import __version__
 from tests.machine import ROOT, TOOLS
+from tests.prometheus import rules
 
 CHART = ROOT / "deploy/helm/clexporter"
 IMAGE = "--set=image.repository=registry.example/clexporter"
@@ -19,6 +22,9 @@ EVERY_OPTION = {
     "image": {"tag": "1.10", "pullSecrets": [{"name": "pull"}]},
     "args": ["--devices.expected=8"],
     "env": [{"name": "CLEXPORTER_LOG_FORMAT", "value": "json"}],
+    "config": {"expect": {"cards": 8}, "report_only": ["fabric"]},
+    "kernelLog": True,
+    "lightProbe": True,
     "nodeSelector": {"nvidia.com/gpu.present": "true"},
     "affinity": {"nodeAffinity": {}},
     "priorityClassName": "system-node-critical",
@@ -43,10 +49,18 @@ def helm(*arguments, values=None):
 
 
 def render(*arguments, values=None, chart=CHART):
-    """The objects, by kind."""
+    """The objects, by kind. The config file's is under `config`."""
     ended = helm("template", "gpus", chart, IMAGE, *arguments, values=values)
     assert ended.returncode == 0, ended.stderr
-    return {each["kind"]: each for each in yaml.safe_load_all(ended.stdout)}
+    return {
+        "config" if each["metadata"]["name"].endswith("-config") else each["kind"]: each
+        for each in yaml.safe_load_all(ended.stdout)
+    }
+
+
+def alerts_of(objects):
+    groups = objects["PrometheusRule"]["spec"]["groups"]
+    return {rule["alert"]: rule for group in groups for rule in group["rules"] if "alert" in rule}
 
 
 class Pod:
@@ -84,7 +98,7 @@ def test_chart_passes_lint():
 
 @pytest.mark.parametrize("version", [OLDEST_KUBERNETES, NEWEST_KUBERNETES])
 def test_objects_fit_the_kubernetes_schemas(objects, version):
-    for kind in ("DaemonSet", "ConfigMap"):
+    for kind in objects.keys() & {"DaemonSet", "ConfigMap", "config"}:
         assert kubernetes_validate.validate(objects[kind], version, strict=True) == version
 
 
@@ -100,8 +114,7 @@ def test_all_but_the_exporter_can_be_switched_off():
 def test_package_carries_the_rules_and_dashboards_unchanged(tmp_path):
     assert helm("package", CHART, f"--destination={tmp_path}").returncode == 0
     objects = render(*OPERATOR, chart=tmp_path / f"clexporter-{__version__}.tgz")
-    rules = yaml.safe_load((ROOT / "prometheus/rules.yml").read_text())
-    assert objects["PrometheusRule"]["spec"] == rules
+    assert objects["PrometheusRule"]["spec"] == rules.load("rules.yml")
     dashboards = {f"clexporter-{p.name}": p.read_text() for p in ROOT.glob("grafana/dashboards/*")}
     assert dashboards
     assert objects["ConfigMap"]["data"] == dashboards
@@ -162,6 +175,57 @@ def test_flags_and_variables_reach_the_exporter(customised):
     assert (settings.devices_expected, settings.log_format) == (8, "json")
 
 
+def test_one_value_grants_the_kernel_log():
+    pod = Pod(render(values={"kernelLog": True}))
+    assert pod.exporter["securityContext"].items() >= {"privileged": True, "runAsUser": 0}.items()
+    assert pod.volume_at(pod.settings.path_kmsg)["hostPath"]["path"] == "/dev/kmsg"
+
+
+def test_light_probe_is_for_the_daemon_alone(plain, customised):
+    assert Pod(plain).settings.benchmark_when_busy == "skip"
+    assert Pod(customised).settings.benchmark_when_busy == "light"
+    assert "light" not in json.dumps(Pod(customised).exporter["env"])
+
+
+def test_config_is_mounted_beside_the_web_secret(customised):
+    pod = Pod(customised)
+    path = Path(pod.settings.config_file)
+    assert path.name in customised["config"]["data"]
+    name = customised["config"]["metadata"]["name"]
+    assert pod.volume_at(str(path.parent))["configMap"] == {"name": name}
+    assert name != customised["ConfigMap"]["metadata"]["name"]
+
+
+@pytest.mark.parametrize("form", ["mapping", "text"])
+def test_documented_config_means_the_same_after_helm(tmp_path, form):
+    text = (ROOT / "docs/config.md").read_text().split("```yaml\n")[1].split("```")[0]
+    typed, values, rendered = (tmp_path / name for name in ("typed", "values", "rendered"))
+    typed.write_text(text)
+    values.write_text("config:\n" + "".join(f"  {line}\n" for line in text.splitlines()))
+    objects = render(f"--values={values}" if form == "mapping" else f"--set-file=config={typed}")
+    rendered.write_text(objects["config"]["data"]["config.yml"])
+    assert read_file(typed).devices
+    assert read_file(rendered) == read_file(typed)
+
+
+def test_change_of_config_rolls_the_pods():
+    one, other = (render(values={"config": {"expect": {"cards": n}}}) for n in (4, 8))
+    assert one["DaemonSet"]["spec"]["template"] != other["DaemonSet"]["spec"]["template"]
+
+
+def test_any_alert_can_be_switched_off_on_or_retimed():
+    changes = {
+        "ClexporterStraggler": {"enabled": False},
+        "ClexporterCardNotVerified": {"enabled": True},
+        "ClexporterCardSlow": {"for": "1h", "keepFiringFor": "0s", "severity": "page"},
+    }
+    expected = rules.alerts()
+    del expected["ClexporterStraggler"]
+    expected["ClexporterCardSlow"] |= {"for": "1h", "keep_firing_for": "0s"}
+    expected["ClexporterCardSlow"]["labels"] = {"severity": "page"}
+    assert alerts_of(render(*OPERATOR, values={"prometheusRule": {"alerts": changes}})) == expected
+
+
 def test_pod_monitor_names_the_job_and_the_node(objects):
     monitor, pod = objects["PodMonitor"]["spec"], Pod(objects)
     (endpoint,) = monitor["podMetricsEndpoints"]
@@ -180,9 +244,12 @@ def test_pod_monitor_names_the_job_and_the_node(objects):
         ("podMonitor.enable=false", "enable"),
         ("privileged=yes", "privileged"),
         ("stateHostPath=/var/lib", "stateHostPath"),
+        ("prometheusRule.alerts.CardSlow.enabled=false", "there is no alert CardSlow"),
+        ("prometheusRule.alerts.ClexporterCardSlow.for=1 hour", "for"),
+        ("prometheusRule.alerts.ClexporterCardSlow.enable=false", "enable"),
     ],
 )
 def test_wrong_value_is_refused_by_name(setting, named):
-    ended = helm("template", CHART, IMAGE, f"--set={setting}")
+    ended = helm("template", CHART, IMAGE, *OPERATOR, f"--set={setting}")
     assert ended.returncode != 0
     assert named in ended.stderr

@@ -10,6 +10,18 @@ image:
 args: []
 env: []
 
+# The config file (docs/config.md), as a mapping or as its text. A change restarts the pods.
+config: {}
+#  report_only: [straggler]
+#  expect: {cards: 8}
+
+# Lets the exporter read the kernel's log, where drivers report Xid errors and ask for resets. That
+# takes a privileged container that runs as root. Without it, ClexporterSourceDown fires.
+kernelLog: false
+
+# Verifies busy cards beside their jobs. Read what that costs and risks in docs/light.md first.
+lightProbe: false
+
 # Choose the nodes that have the image's kind of card.
 nodeSelector: {}
 affinity: {}
@@ -18,7 +30,7 @@ tolerations:
   - operator: Exists
 priorityClassName: ""
 
-# NVIDIA: `nvidia`, unless that runtime is the nodes' default.
+# NVIDIA: `nvidia`, unless that runtime is the nodes' default or the GPU operator is in NRI mode.
 runtimeClassName: ""
 # AMD and Intel: true, as only a privileged container may open a card that it has not claimed.
 privileged: false
@@ -63,6 +75,11 @@ podMonitor:
 prometheusRule:
   enabled: true
   labels: {}
+  # Changes to the alerts of docs/alerts.md, by name.
+  alerts: {}
+  #  ClexporterStraggler: {enabled: false}
+  #  ClexporterCardSlow: {for: 1h, keepFiringFor: 10m, severity: critical}
+  #  ClexporterCardNotVerified: {enabled: true}  # the only one that is off by default
 
 dashboards:
   enabled: true

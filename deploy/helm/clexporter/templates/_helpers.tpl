@@ -7,16 +7,16 @@ app.kubernetes.io/name: clexporter
 app.kubernetes.io/instance: {{ .Release.Name | quote }}
 {{- end }}
 
-{{/* Takes the root context and the object's own labels. */}}
+{{/* Takes the root context, the object's own labels, and optionally a suffix for its name. */}}
 {{- define "clexporter.metadata" -}}
 {{- $root := first . -}}
-name: {{ include "clexporter.name" $root | quote }}
+name: {{ prepend (slice . 2) (include "clexporter.name" $root) | join "-" | quote }}
 namespace: {{ $root.Release.Namespace | quote }}
 labels:
   {{- include "clexporter.selector" $root | nindent 2 }}
   app.kubernetes.io/version: {{ $root.Chart.AppVersion | quote }}
   app.kubernetes.io/managed-by: {{ $root.Release.Service }}
-  {{- with last . }}
+  {{- with index . 1 }}
   {{- toYaml . | nindent 2 }}
   {{- end }}
 {{- end }}
@@ -39,4 +39,8 @@ httpGet:
   path: {{ last . }}
 {{- end }}
 timeoutSeconds: 5
+{{- end }}
+
+{{- define "clexporter.config" -}}
+{{- kindIs "string" .Values.config | ternary .Values.config (toYaml .Values.config) -}}
 {{- end }}

@@ -16,7 +16,11 @@ spec:
         {{- toYaml . | nindent 8 }}
         {{- end }}
       annotations:
-        {{- toYaml .Values.podAnnotations | nindent 8 }}
+        # A change of the config file restarts the pods.
+        checksum/config: {{ include "clexporter.config" . | sha256sum | quote }}
+        {{- with .Values.podAnnotations }}
+        {{- toYaml . | nindent 8 }}
+        {{- end }}
     spec:
       # Drivers name the jobs on a card by the host's process IDs.
       hostPID: true
@@ -63,8 +67,10 @@ spec:
         # It requests no GPU. The image's NVIDIA_VISIBLE_DEVICES=all, or being privileged, shows it all.
         - name: clexporter
           {{- include "clexporter.image" . | nindent 10 }}
+          # The light probe is a flag, so that a `check` by `kubectl exec` leaves jobs alone.
+          {{- $light := .Values.lightProbe | ternary (list "--benchmark.when-busy=light") list }}
           args:
-            {{- toYaml .Values.args | nindent 12 }}
+            {{- concat (.Values.args | default list) $light | default list | toYaml | nindent 12 }}
           # Variables and not flags, so that `kubectl exec` runs its commands with them too.
           env:
             - name: CLEXPORTER_PATH_PROCFS
@@ -74,6 +80,10 @@ spec:
             {{- if .Values.webConfigSecret }}
             - name: CLEXPORTER_WEB_CONFIG_FILE
               value: /etc/clexporter/web.yml
+            {{- end }}
+            {{- if .Values.config }}
+            - name: CLEXPORTER_CONFIG_FILE
+              value: /etc/clexporter-config/config.yml
             {{- end }}
             {{- with .Values.env }}
             {{- toYaml . | nindent 12 }}
@@ -90,7 +100,12 @@ spec:
             {{- toYaml .Values.resources | nindent 12 }}
           securityContext:
             readOnlyRootFilesystem: true
-            {{- if .Values.privileged }}
+            {{- if .Values.kernelLog }}
+            # Only a privileged container may open /dev/kmsg, and only root keeps CAP_SYSLOG.
+            privileged: true
+            runAsUser: 0
+            runAsNonRoot: false
+            {{- else if .Values.privileged }}
             privileged: true
             {{- else }}
             allowPrivilegeEscalation: false
@@ -113,6 +128,16 @@ spec:
               mountPath: /etc/clexporter
               readOnly: true
             {{- end }}
+            {{- if .Values.config }}
+            - name: config
+              mountPath: /etc/clexporter-config
+              readOnly: true
+            {{- end }}
+            {{- if .Values.kernelLog }}
+            - name: kernel-log
+              mountPath: /dev/kmsg
+              readOnly: true
+            {{- end }}
       volumes:
         - name: state
           hostPath:
@@ -130,4 +155,15 @@ spec:
         - name: web-config
           secret:
             secretName: {{ quote . }}
+        {{- end }}
+        {{- if .Values.config }}
+        - name: config
+          configMap:
+            name: {{ include "clexporter.name" . }}-config
+        {{- end }}
+        {{- if .Values.kernelLog }}
+        - name: kernel-log
+          hostPath:
+            path: /dev/kmsg
+            type: CharDevice
         {{- end }}

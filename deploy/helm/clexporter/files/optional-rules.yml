@@ -1,0 +1,1 @@
+../../../../prometheus/optional-rules.yml
