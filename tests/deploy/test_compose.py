@@ -63,8 +63,17 @@ def test_nothing_is_published_beyond_this_host():
     assert all(port.startswith("127.0.0.1:") for s in SERVICES.values() for port in s["ports"])
 
 
-@pytest.mark.parametrize("name", ["compose.yaml", "compose.nvidia.yaml"])
-def test_image_that_is_built_exists_and_is_unprivileged(name):
-    target = load(DIRECTORY / name)["services"]["clexporter"]["build"]["target"]
+def target_of(name):
+    return load(DIRECTORY / name)["services"]["clexporter"]["build"]["target"]
+
+
+TARGETS = {
+    *map(target_of, ("compose.yaml", "compose.nvidia.yaml")),
+    *re.findall(r"--target (\w+)", DOCKERFILE),
+}
+
+
+@pytest.mark.parametrize("target", sorted(TARGETS))
+def test_image_that_is_named_exists_and_is_unprivileged(target):
     stage = re.search(rf"(?ms)^FROM \S+ AS {target}$(.*?)(?=^FROM|\Z)", DOCKERFILE)[1]
     assert re.search(r"(?m)^USER [1-9]\d*:[1-9]\d*$", stage)
