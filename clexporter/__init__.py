@@ -38,4 +38,4 @@ def devices(*, timeout: float = 20) -> tuple[Device, ...]:
     from clexporter.engine.monitor import Monitor
 
     with Monitor(Settings(inventory_timeout=timeout)) as monitor:
-        return tuple(card.device for card in monitor.list_devices().cards if card.present)
+        return tuple(each.device for card, each in monitor.list_devices().devices() if card.present)

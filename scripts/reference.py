@@ -14,10 +14,10 @@ from clexporter.config import amounts
 from clexporter.config.flags import COMMANDS, FLAGS
 from clexporter.host import log_lines
 from clexporter.model import xids
+from clexporter.model.faults import FAULTS
 from clexporter.model.policy import Thresholds
-from clexporter.model.verdict import RULES
 from clexporter.views.metrics import benchmark, fleet, health, inventory, sensors
-from clexporter.views.metrics.table import CardMetric
+from clexporter.views.metrics.table import DeviceMetric
 from scripts import runbook
 
 DOCS = Path(__file__).parent.parent / "docs"
@@ -34,7 +34,7 @@ def code(*words):
 
 def metrics(module):
     def row(metric):
-        device = "device" if isinstance(metric, CardMetric) else ""
+        device = "device" if isinstance(metric, DeviceMetric) else ""
         return code(metric.name), code(device, *metric.labels), metric.help
 
     return table(("Metric", "Labels", "Meaning"), *map(row, module.METRICS))
@@ -98,7 +98,7 @@ TABLES = {
     "thresholds": table(("Key", "Default", "Range", "Meaning"), *threshold_rows()),
     "reasons": table(
         ("Reason", "State", "Raised by", "Cleared by"),
-        *((code(why), rule.state, rule.raised_by, rule.cleared_by) for why, rule in RULES.items()),
+        *((code(why), rule.state, rule.raised_by, rule.ended_by) for why, rule in FAULTS.items()),
     ),
 }
 

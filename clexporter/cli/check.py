@@ -1,71 +1,89 @@
 """`clexporter check`."""
 
+import functools
 import signal
 from concurrent.futures import ThreadPoolExecutor
 
-from clexporter.cli.stored import named_cards
+from clexporter.cli.stored import named_devices
 from clexporter.config.settings import Settings
-from clexporter.engine.jobs import PAUSED
 from clexporter.engine.monitor import Monitor
 from clexporter.engine.prober import Prober
+from clexporter.health.verdicts import why_paused
 from clexporter.inventory.targets import benchmark_targets
 from clexporter.model.arm_controls import controls_for
+from clexporter.model.card import Card, Partition, Presence
+from clexporter.model.cause import Cause
 from clexporter.model.errors import UsageError
-from clexporter.model.host import Card, Host, Presence
+from clexporter.model.host import Host
+from clexporter.model.pause import PAUSED
 from clexporter.model.plan import Level
-from clexporter.model.probe import Outcome, ProbeResult
+from clexporter.model.probe import Outcome, ProbeResult, inconclusive
 from clexporter.state.directory import choose_directory
 from clexporter.views.terminal.check_report import Checked, Report
-from clexporter.views.terminal.output import explain_host
+from clexporter.views.terminal.output import explain_host, explain_state
 from clexporter.views.terminal.progress import burn_progress
 
 _MAX_PARALLEL_PROBES = 16
 _STOPPED_BY: dict[int, str] = {signal.SIGINT: "stopped by Ctrl-C", signal.SIGTERM: "terminated"}
 
+_Device = tuple[Card, Partition]
+
 
 def run(settings: Settings) -> int:
     signals: list[int] = []
     with Monitor(settings, choose_directory(settings.state_dir)) as monitor:
-        host = monitor.stored() if settings.stored else monitor.list_devices()
-        explain_host(host)
-        cards = _chosen(host, settings)
+        listed = host = monitor.stored() if settings.stored else monitor.list_devices()
+        explain_host(listed)
+        devices = _chosen(listed, settings)
         results: dict[str, ProbeResult] = {}
         if not settings.stored:
-            results = _probe(monitor, cards, settings, signals)
-            host = monitor.keeper.host
-    checked = [Checked(host.card(card.id) or card, results.get(card.id)) for card in cards]
+            results = _probe(monitor, devices, settings, signals)
+            monitor.read_log()  # a probe may have made the driver speak
+            host = monitor.recorder.host
+    if host.state_problem != listed.state_problem:
+        explain_state(host)
+    checked = [
+        Checked(*(host.find(each.id) or (card, each)), results.get(each.id))
+        for card, each in devices
+    ]
     report = Report(host, checked, settings)
     report.print()
     return 128 + signals[0] if signals and not report.faults else report.status
 
 
-def _chosen(host: Host, settings: Settings) -> list[Card]:
-    cards = named_cards(host.cards, settings.device) if settings.device else benchmark_targets(host)
-    for card in cards:
+def _chosen(host: Host, settings: Settings) -> list[_Device]:
+    ids = settings.device or [card.id for card in benchmark_targets(host)]
+    devices = named_devices(host.cards, ids)
+    for _, partition in devices:
         try:
-            controls_for(card.device, settings.benchmark_arm_controls)
+            controls_for(partition.device, settings.benchmark_arm_controls)
         except ValueError as error:
-            raise UsageError(f"device {card.id}: {error}.") from None
-    return cards
+            raise UsageError(f"device {partition.id}: {error}.") from None
+    return devices
 
 
 def _probe(
-    monitor: Monitor, cards: list[Card], settings: Settings, signals: list[int]
+    monitor: Monitor, devices: list[_Device], settings: Settings, signals: list[int]
 ) -> dict[str, ProbeResult]:
-    prober = Prober(settings, monitor.keeper, monitor.jobs)
-    results = {card.id: result for card in cards if (result := _refusal(card, monitor, settings))}
-    queues = _queues([card for card in cards if card.id not in results], settings.level)
+    prober, host = Prober(settings, monitor.recorder, monitor.jobs), monitor.recorder.host
+    results = {
+        each.id: result
+        for card, each in devices
+        if (result := _refusal(card, each, host, settings.level))
+    }
+    queues = _queues([pair for pair in devices if pair[1].id not in results], settings.level)
     for number in _STOPPED_BY:
         signal.signal(number, lambda number, frame: signals.append(number))
 
     with burn_progress(settings) as show:
 
-        def work_through(queue: list[Card]) -> None:
-            for card in queue:
-                results[card.id] = prober.probe_now(
+        def work_through(queue: list[_Device]) -> None:
+            for card, partition in queue:
+                results[partition.id] = prober.probe_now(
                     card,
+                    partition,
                     lambda: _STOPPED_BY[signals[0]] if signals else "",
-                    lambda burn, card=card: show(card.id, burn),  # type: ignore[misc]
+                    functools.partial(show, partition.id),
                 )
 
         most = len(queues) if settings.level is Level.BURN else _MAX_PARALLEL_PROBES
@@ -74,20 +92,20 @@ def _probe(
     return results
 
 
-def _refusal(card: Card, monitor: Monitor, settings: Settings) -> ProbeResult | None:
-    if monitor.keeper.host.pause:
-        return ProbeResult(Outcome.BUSY, PAUSED, level=settings.level)
-    if card.presence is Presence.LISTED and not card.device.obstacle:
+def _refusal(card: Card, partition: Partition, host: Host, level: Level) -> ProbeResult | None:
+    if paused := PAUSED if host.pause else why_paused(card, host):
+        return ProbeResult(Outcome.BUSY, paused.removesuffix("."), level=level)
+    if card.presence is Presence.LISTED and not partition.device.obstacle:
         return None
-    why = card.verdict.summary.removesuffix(".")
-    return ProbeResult(Outcome.ERROR, why, host_at_fault=True, level=settings.level)
+    return inconclusive(Cause.DRIVER, partition.verdict.summary.removesuffix("."), level)
 
 
-def _queues(cards: list[Card], level: Level) -> list[list[Card]]:
+def _queues(devices: list[_Device], level: Level) -> list[list[_Device]]:
     """Devices that share memory would spoil each other's figures, so they wait in one queue."""
-    queues: dict[str, list[Card]] = {}
-    for card in cards:
+    queues: dict[str, list[_Device]] = {}
+    for card, partition in devices:
         in_host_memory = card.device.is_cpu or card.device.features.unified_memory
-        memory = "host" if in_host_memory else card.physical_id
-        queues.setdefault(card.id if level is Level.BURN else memory, []).append(card)
+        memory = "host" if in_host_memory else card.id
+        queue = partition.id if level is Level.BURN else memory
+        queues.setdefault(queue, []).append((card, partition))
     return list(queues.values())

@@ -1,21 +1,25 @@
 """`clexporter clear`."""
 
-from clexporter.cli.stored import commit, named_cards, open_state
+from clexporter.cli.stored import commit, labels, named_devices, open_state, operator
 from clexporter.config.settings import Settings
-from clexporter.health import operator_actions as orders
+from clexporter.model.faults import FAULTS
+from clexporter.model.observation import Cleared
 
 
 def run(settings: Settings) -> int:
-    keeper = open_state(settings)
-    cards = named_cards([*keeper.host.cards, *keeper.host.hidden], settings.device)
-    commit(keeper, lambda host: orders.apply(host, {card.id for card in cards}, orders.clear))
-    for card in cards:
-        after = keeper.host.card(card.id)
-        if after is None:
-            print(f"{card.id}: cleared.")  # it is hidden, so it has no verdict
-            continue
-        cleared = [reason for reason in card.verdict.faults if reason not in after.verdict.faults]
-        print(f"{card.id}: cleared {', '.join(cleared) or 'nothing; it has no fault that stays'}.")
-        if others := after.verdict.faults:
-            print(f"{card.id}: {', '.join(others)} will go when the cause does.")
-    return 0
+    """Exits with 1 if the card's own report forbids clearing a fault."""
+    recorder, refused = open_state(settings), False
+    devices = named_devices(recorder.host.known, settings.device)
+    host = commit(recorder, Cleared(recorder.now(), labels(devices), operator()))
+    after = {each.id: each.verdict.faults for card in host.known for each in card.partitions}
+    for _, partition in devices:
+        left = after.get(partition.id, {})
+        if cleared := [reason for reason in partition.verdict.faults if reason not in left]:
+            print(f"{partition.id}: cleared {', '.join(cleared)}.")
+        elif not left:
+            print(f"{partition.id}: it has no fault to clear.")
+        for reason, fault in left.items():
+            why = fault.not_clearable or f"it ends on {FAULTS[reason].ended_by}"
+            print(f"{partition.id}: {reason} cannot be cleared: {why}.")
+            refused |= bool(fault.not_clearable)
+    return int(refused)

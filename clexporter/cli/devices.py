@@ -3,7 +3,7 @@
 from clexporter.config.settings import Settings
 from clexporter.engine.monitor import Monitor
 from clexporter.host.problems import toolchain_problem
-from clexporter.model.host import Card
+from clexporter.model.card import Partition
 from clexporter.model.quantity import format_bytes
 from clexporter.state.directory import choose_directory
 from clexporter.views.documents import host_document
@@ -18,22 +18,23 @@ def run(settings: Settings) -> int:
     if settings.json:
         print_json(host_document(host))
     elif host.cards:
-        print_table([_HEADINGS, *map(_row, host.cards)])
+        print_table([_HEADINGS, *(_row(partition) for _, partition in host.devices())])
     explain_host(host)
-    for card in host.cards:
-        for sentence in card.verdict.faults.values():
-            note(f"device {card.id}: {sentence}")
-        if card.present and (problem := card.device.obstacle or toolchain_problem(card.device)):
-            note(f"device {card.id}: {problem}.")
+    for card, partition in host.devices():
+        for fault in partition.verdict.faults.values():
+            note(f"device {partition.id}: {fault.text}")
+        device = partition.device
+        if card.present and (problem := device.obstacle or toolchain_problem(device)):
+            note(f"device {partition.id}: {problem}.")
     return 0
 
 
-def _row(card: Card) -> list[str]:
-    device = card.device
+def _row(partition: Partition) -> list[str]:
+    device = partition.device
     cells = (
         device.id,
         device.model,
-        card.verdict.state,
+        partition.verdict.state,
         device.device_type,
         device.compute_units,
         device.global_memory_bytes and format_bytes(device.global_memory_bytes),

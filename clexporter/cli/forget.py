@@ -1,28 +1,30 @@
 """`clexporter forget`."""
 
-import functools
-
-from clexporter.cli.stored import commit, named_cards
+from clexporter.cli.stored import commit, labels, named_devices, operator
 from clexporter.config.settings import Settings
 from clexporter.engine.monitor import Monitor
-from clexporter.health.operator_actions import forget
 from clexporter.model.errors import UsageError
+from clexporter.model.faults import FAULTS
+from clexporter.model.observation import Forgotten, Observation
 from clexporter.state.directory import choose_directory
 
 
 def run(settings: Settings) -> int:
     with Monitor(settings, choose_directory(settings.state_dir)) as monitor:
-        keeper = monitor.keeper
-        commit(keeper, lambda host: host)
+        recorder = monitor.recorder
+        commit(recorder, Observation(recorder.now()))
         host = monitor.list_devices()
-        cards = named_cards([*host.cards, *host.hidden], settings.device)
+        devices = named_devices(host.known, settings.device)
+        cards = {card.id: card for card, _ in devices}.values()
         for card in cards:
-            if card in host.cards and card.present and not host.pause:
+            if host.card(card.id) and card.present and not host.pause and not card.pause:
                 raise UsageError(
                     f"{card.id} is still here. Forget it once it is removed;"
                     " `clear` and `rebaseline` are for a card that stays."
                 )
-        for label in dict.fromkeys(card.physical_id for card in cards):
-            commit(keeper, functools.partial(forget, physical_id=label, now=keeper.now()))
-            print(f"{label} is forgotten.")
+        commit(recorder, Forgotten(recorder.now(), labels(devices), operator()))
+    for card in cards:
+        print(f"{card.id} is forgotten.")
+        if lasting := [reason for reason in card.faults if FAULTS[reason].lasting]:
+            print(f"If it comes back, so does its {', '.join(lasting)}.")
     return 0

@@ -8,10 +8,11 @@ import sys
 
 from clexporter.config.parser import parse
 from clexporter.daemon import logs
+from clexporter.host.problems import host_problem, shortage
 from clexporter.model.errors import UsageError
 from clexporter.model.text import printable
 
-_WRONG_CALL = 2
+_WRONG_CALL, _NO_VERDICT = 2, 3
 
 
 def main() -> int:
@@ -31,4 +32,13 @@ def main() -> int:
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # for the flush at exit
         return 128 + signal.SIGPIPE
+    except (ImportError, MemoryError, OSError, RuntimeError) as error:
+        # Never status 1, which says that a card is bad.
+        print(f"clexporter: cannot run: {printable(_explain(error), 1000)}.", file=sys.stderr)
+        return _NO_VERDICT
     return status
+
+
+def _explain(error: Exception) -> str:
+    problem = host_problem(f"{type(error).__name__}: {error}")
+    return problem.text if problem else shortage(error)

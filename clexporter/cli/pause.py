@@ -1,36 +1,62 @@
 """`clexporter pause`."""
 
 import time
-from dataclasses import replace
 
-from clexporter.cli.stored import commit, open_state
+from clexporter.cli.stored import commit, labels, named_devices, open_state, operator
 from clexporter.config.settings import Settings
+from clexporter.engine.recorder import Recorder
+from clexporter.health.verdicts import why_paused
 from clexporter.model.duration import format_duration
-from clexporter.model.host import Pause
+from clexporter.model.host import Host
+from clexporter.model.observation import Paused
 from clexporter.state.directory import choose_directory
-from clexporter.state.locks import WORKERS
+from clexporter.state.locks import WORKERS, CardLock
 from clexporter.views.terminal.output import note
 
 _PATIENCE_SECONDS = 30
 
 
 def run(settings: Settings) -> int:
-    keeper = open_state(settings)
-    commit(keeper, lambda host: replace(host, pause=Pause(keeper.now(), settings.pause_for)))
-    deadline = time.monotonic() + _PATIENCE_SECONDS
-    with keeper.locks.lock_set() as lock_set:
-        while lock_set.others_hold(WORKERS):
-            if time.monotonic() > deadline:
-                note(
-                    "clexporter: paused, but a worker is blocked in the driver and cannot be ended."
-                    " Look for a stuck card in the kernel log (dmesg); it may take a reboot."
-                )
-                return 1
-            time.sleep(0.02)
-    if not keeper.host.cards and not keeper.host.hidden:
+    recorder = open_state(settings)
+    devices = named_devices(recorder.host.known, settings.device)
+    host = commit(recorder, Paused(recorder.now(), labels(devices), operator(), settings.pause_for))
+    ids = list(dict.fromkeys(card.id for card, _ in devices))
+    if not _wait_for_workers(recorder, list(map(CardLock.reachable, ids)) or [WORKERS]):
+        note(
+            "clexporter: paused, but a worker is blocked in the driver and cannot be ended."
+            " Look for a stuck card in the kernel log (dmesg); it may take a reboot."
+        )
+        return 1
+    if not host.known:
         note(
             f"clexporter: {choose_directory(settings.state_dir)} knows no device."
             " A daemon with another --state.dir is not paused."
         )
-    print(f"Paused for {format_duration(settings.pause_for)}. No worker is left.")
+    duration = format_duration(settings.pause_for)
+    if ids:
+        print(f"Paused {', '.join(ids)} for {duration}. No worker has it open.")
+        _print_side_effects(host)
+    else:
+        print(f"Paused for {duration}. No worker is left.")
     return 0
+
+
+def _wait_for_workers(recorder: Recorder, held_by_them: list[int]) -> bool:
+    deadline = time.monotonic() + _PATIENCE_SECONDS
+    with recorder.locks.lock_set() as locks:
+        while any(map(locks.others_hold, held_by_them)):
+            if time.monotonic() > deadline:
+                return False
+            time.sleep(0.02)
+    return True
+
+
+def _print_side_effects(host: Host) -> None:
+    print(
+        "A listing opens every card, so this host's drivers are not listed until the pause ends."
+        " The kernel's log, sysfs and the other cards' sensors are still read."
+    )
+    if held := [card.id for card in host.cards if not card.pause and why_paused(card, host)]:
+        print(
+            f"Their driver cannot leave one card out, so these are not probed: {', '.join(held)}."
+        )

@@ -1,18 +1,19 @@
 """`clexporter rebaseline`."""
 
-from clexporter.cli.stored import commit, named_cards, open_state
+from clexporter.cli.stored import commit, labels, named_devices, open_state, operator
 from clexporter.config.settings import Settings
-from clexporter.health import operator_actions as orders
 from clexporter.health.baselines import LEAST_SAMPLES
+from clexporter.model.observation import Rebaselined
 
 
 def run(settings: Settings) -> int:
-    keeper = open_state(settings)
-    known = [*keeper.host.cards, *keeper.host.hidden]
-    cards = known if settings.all else named_cards(known, settings.device)
-    commit(keeper, lambda host: orders.apply(host, {card.id for card in cards}, orders.rebaseline))
-    for card in cards:
-        print(f"{card.id}: its next {LEAST_SAMPLES} clean probes set a new baseline.")
-    if not cards:
+    recorder = open_state(settings)
+    known = recorder.host.known
+    devices = named_devices(known, [card.id for card in known] if settings.all else settings.device)
+    if not devices:
         print("No device is remembered yet.")
+        return 0
+    commit(recorder, Rebaselined(recorder.now(), labels(devices), operator()))
+    for _, partition in devices:
+        print(f"{partition.id}: its next {LEAST_SAMPLES} clean probes set a new baseline.")
     return 0

@@ -1,14 +1,19 @@
 """`clexporter resume`."""
 
-from dataclasses import replace
-
-from clexporter.cli.stored import commit, open_state
+from clexporter.cli.stored import commit, labels, named_devices, open_state, operator
 from clexporter.config.settings import Settings
+from clexporter.model.observation import Resumed
 
 
 def run(settings: Settings) -> int:
-    keeper = open_state(settings)
-    was_paused = keeper.host.pause is not None
-    commit(keeper, lambda host: replace(host, pause=None))
-    print("Resumed." if was_paused else "It was not paused.")
+    recorder = open_state(settings)
+    host = recorder.host
+    devices = named_devices(host.known, settings.device)
+    paused = any(card.pause for card, _ in devices) if devices else host.pause or host.paused_cards
+    if paused:
+        commit(recorder, Resumed(recorder.now(), labels(devices), operator()))
+    if devices and host.pause:
+        print("The whole host is still paused. `clexporter resume` without --device ends that.")
+    else:
+        print("Resumed." if paused else "It was not paused.")
     return 0

@@ -1,32 +1,50 @@
 """What the commands that change the stored state have in common."""
 
-import functools
-from collections.abc import Sequence
+import contextlib
+import getpass
+import os
+from collections.abc import Iterable, Sequence
 
 from clexporter.config.settings import Settings
-from clexporter.host import clock
+from clexporter.engine.recorder import Recorder
+from clexporter.model.card import Card, Partition
 from clexporter.model.errors import UsageError
-from clexporter.model.host import Card
+from clexporter.model.host import Host
+from clexporter.model.observation import Observation
+from clexporter.model.policy import Policy
+from clexporter.model.text import printable
 from clexporter.state.directory import choose_directory
-from clexporter.state.snapshot_store import Change, SnapshotStore
 
 
-def open_state(settings: Settings) -> SnapshotStore:
-    now = functools.partial(clock.now, settings.path_procfs)
-    keeper = SnapshotStore(choose_directory(settings.state_dir), now)
-    commit(keeper, lambda host: host)
-    return keeper
+def open_state(settings: Settings) -> Recorder:
+    recorder = Recorder(choose_directory(settings.state_dir), settings.path_procfs, Policy())
+    commit(recorder, Observation(recorder.now()))
+    return recorder
 
 
-def commit(keeper: SnapshotStore, change: Change) -> None:
-    if problem := keeper.update(change).state_problem:
-        raise UsageError(f"{problem}.")
+def commit(recorder: Recorder, seen: Observation) -> Host:
+    host = recorder.record(seen)
+    if host.state_problem:
+        raise UsageError(f"{host.state_problem}.")
+    return host
 
 
-def named_cards(cards: Sequence[Card], ids: Sequence[str]) -> list[Card]:
+def named_devices(cards: Sequence[Card], ids: Sequence[str]) -> list[tuple[Card, Partition]]:
     """A partitioned card's address names all of its partitions."""
+    devices = [(card, partition) for card in cards for partition in card.partitions]
     for device_id in ids:
-        if not any(device_id in (card.id, card.physical_id) for card in cards):
-            known = ", ".join(card.id for card in cards) or "none"
+        if not any(device_id in (card.id, each.id) for card, each in devices):
+            known = ", ".join(each.id for _, each in devices) or "none"
             raise UsageError(f"there is no device {device_id}. This host has: {known}.")
-    return [card for card in cards if card.id in ids or card.physical_id in ids]
+    return [(card, each) for card, each in devices if card.id in ids or each.id in ids]
+
+
+def labels(devices: Iterable[tuple[Card, Partition]]) -> frozenset[str]:
+    return frozenset(partition.id for _, partition in devices)
+
+
+def operator() -> str:
+    """Who runs this command, for the events."""
+    with contextlib.suppress(KeyError, OSError):  # a container's user may have no name
+        return printable(os.environ.get("SUDO_USER") or getpass.getuser(), 64)
+    return str(os.getuid())

@@ -18,7 +18,7 @@ COMMANDS = {
     "forget": "forget a device that was removed on purpose",
     "clear": "clear a fault that stays, such as a wrong result",
     "rebaseline": "take a device's present speed, size and link as its new normal",
-    "pause": "stop all workers for maintenance, and start none for a while",
+    "pause": "keep every worker off the host, or off one card, during maintenance",
     "resume": "end a pause",
     "config": "check the config file, or write one that describes this host",
 }
@@ -121,10 +121,10 @@ FLAGS = (
     ),
     Flag(
         "--device",
-        "check",
+        "check pause resume",
         "ID",
         values.device_ids,
-        "probe only this device; repeat it, or separate IDs with commas",
+        "only this device; repeat it, or separate IDs with commas",
     ),
     Flag("--level", "check", "LEVEL", values.level, "quick, deep or burn"),
     Flag("--duration", "check", "DURATION", parse_duration, "how long a burn lasts"),

@@ -2,10 +2,11 @@
 
 import logging
 
+from clexporter.model.card import Partition
 from clexporter.model.driver import DriverStatus, Listing
 from clexporter.model.duration import format_duration
-from clexporter.model.host import Card, Host
-from clexporter.model.verdict import State
+from clexporter.model.faults import State
+from clexporter.model.host import Host
 
 log = logging.getLogger(__name__)
 
@@ -16,9 +17,9 @@ def log_changes(old: Host, new: Host) -> None:
         earlier = old.listing(listing.driver.name)
         if earlier is None or earlier.status is not listing.status:
             _log_driver(listing)
-    earlier_cards = {card.id: card for card in old.cards}
-    for card in new.cards:
-        _log_card(earlier_cards.get(card.id), card)
+    earlier_partitions = {partition.id: partition for _, partition in old.devices()}
+    for _, partition in new.devices():
+        _log_partition(earlier_partitions.get(partition.id), partition)
 
 
 def _log_host(old: Host, new: Host) -> None:
@@ -41,23 +42,24 @@ def _log_driver(listing: Listing) -> None:
     if listing.up:
         log.info("driver is up", extra={**fields, "devices": len(listing.devices)})
         return
-    level = logging.INFO if listing.status is DriverStatus.NO_DEVICES else logging.WARNING
+    normal = listing.status in (DriverStatus.NO_DEVICES, DriverStatus.PAUSED)
+    level = logging.INFO if normal else logging.WARNING
     fields |= {"status": listing.status, "detail": listing.detail, "cure": listing.cure}
     log.log(level, "driver is down", extra=fields)
 
 
-def _log_card(old: Card | None, card: Card) -> None:
-    fields = {"device": card.id, "model": card.device.model}
-    if old and (probe := card.history.last_probe) and probe != old.history.last_probe:
+def _log_partition(old: Partition | None, new: Partition) -> None:
+    fields = {"device": new.id, "model": new.device.model}
+    if old and (probe := new.history.last_probe) and probe != old.history.last_probe:
         result, earlier = probe.result, old.history.last_probe
         changed = earlier is None or earlier.result.outcome is not result.outcome
-        problem = result.failed or (result.host_at_fault and changed)
+        problem = result.failed or (result.cause and changed)
         level = logging.WARNING if problem else logging.INFO if changed else logging.DEBUG
-        ended = {"outcome": result.outcome, "seconds": f"{result.duration_seconds:.2f}"}
+        ended = {"outcome": result.outcome.exported, "seconds": f"{result.duration_seconds:.2f}"}
         detail = {"detail": result.detail} if result.detail else {}
         log.log(level, "probe ended", extra=fields | ended | detail)
 
-    verdict = card.verdict
+    verdict = new.verdict
     if old and (old.verdict.state, list(old.verdict.faults)) == (
         verdict.state,
         list(verdict.faults),

@@ -2,10 +2,11 @@
 
 import math
 import random
-from collections.abc import Sequence
+from collections.abc import Collection
 
 from clexporter.health.probes import needs_second_look
-from clexporter.model.host import Card, Presence
+from clexporter.model.card import Card, Partition, Presence
+from clexporter.model.host import Host
 from clexporter.model.probe import Outcome
 
 IDLE_SECONDS = 60
@@ -23,57 +24,62 @@ class ProbeScheduler:
         self._busy_at: dict[str, float] = {}
         self._skipped_at: dict[str, float] = {}
 
-    def observe(self, cards: Sequence[Card], now: float) -> None:
-        """Call often."""
-        for card in cards:
+    def observe(self, host: Host, now: float) -> None:
+        """Note which cards have a job, and which are gone. Call it often."""
+        for card, partition in host.devices():
             if _has_job(card):
-                self._busy_at[card.id] = now
-            last = card.history.last_probe
+                self._busy_at[partition.id] = now
+            last = partition.history.last_probe
             if card.reading and card.reading.busy and last and last.result.outcome is Outcome.BUSY:
-                self._due.pop(card.id, None)  # the sensors will see this job leave
-            if card.presence is not Presence.LISTED:
-                self._due.pop(card.id, None)  # so that it is probed as soon as it is back
+                self._due.pop(partition.id, None)  # the sensors will see this job leave
+            if card.presence is not Presence.LISTED or card.pause:
+                self._due.pop(partition.id, None)  # so that it is probed as soon as it is back
 
-    def next_card(self, cards: Sequence[Card], now: float) -> Card | None:
+    def next_partition(
+        self, host: Host, now: float, tried: Collection[str] = ()
+    ) -> Partition | None:
         """The most overdue of those that have been idle for a while."""
         idle_since = now - min(IDLE_SECONDS, self._interval)
         ready = [
-            card
-            for card in self._due_cards(cards, now)
-            if self._share or self._busy_at.get(card.id, -math.inf) < idle_since
+            partition
+            for _, partition in self._all_due(host, now)
+            if partition.id not in tried
+            and (self._share or self._busy_at.get(partition.id, -math.inf) < idle_since)
         ]
         return min(ready, key=self._due_at, default=None)
 
-    def skipped(self, cards: Sequence[Card], now: float) -> list[Card]:
-        """Cards that are due but have a job: each once an interval. They stay due."""
+    def skipped(self, host: Host, now: float) -> list[Partition]:
+        """Those that are due but have a job: each once an interval. They stay due."""
         skipped = [
-            card
-            for card in self._due_cards(cards, now)
+            partition
+            for card, partition in self._all_due(host, now)
             if not self._share
             and _has_job(card)
-            and now - self._skipped_at.get(card.id, -math.inf) >= self._interval
+            and now - self._skipped_at.get(partition.id, -math.inf) >= self._interval
         ]
-        self._skipped_at |= {card.id: now for card in skipped}
+        self._skipped_at |= {partition.id: now for partition in skipped}
         return skipped
 
-    def probed(self, card: Card, started: float, now: float) -> None:
-        self._probed_at[card.id] = now
-        self._skipped_at[card.id] = started
-        self._due[card.id] = started + self._interval * random.uniform(1 - _JITTER, 1 + _JITTER)
+    def probed(self, partition: Partition, started: float, now: float) -> None:
+        self._probed_at[partition.id] = now
+        self._skipped_at[partition.id] = started
+        self._due[partition.id] = started + self._interval * random.uniform(
+            1 - _JITTER, 1 + _JITTER
+        )
 
-    def _due_cards(self, cards: Sequence[Card], now: float) -> list[Card]:
+    def _all_due(self, host: Host, now: float) -> list[tuple[Card, Partition]]:
         return [
-            card
-            for card in cards
+            (card, partition)
+            for card, partition in host.devices()
             if card.presence is Presence.LISTED
-            and card.verdict.probeable
-            and self._due_at(card) <= now
+            and partition.verdict.probeable
+            and self._due_at(partition) <= now
         ]
 
-    def _due_at(self, card: Card) -> float:
-        due = self._due.get(card.id, -math.inf)
-        if needs_second_look(card.history):
-            return min(due, self._probed_at.get(card.id, -math.inf) + SECOND_LOOK_SECONDS)
+    def _due_at(self, partition: Partition) -> float:
+        due = self._due.get(partition.id, -math.inf)
+        if needs_second_look(partition.history):
+            return min(due, self._probed_at.get(partition.id, -math.inf) + SECOND_LOOK_SECONDS)
         return due
 
 

@@ -1,7 +1,6 @@
 """Repeats jobs on APScheduler, whatever the wall clock does."""
 
 import contextlib
-import time
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 
@@ -9,9 +8,6 @@ from apscheduler.schedulers.background import BackgroundScheduler
 from apscheduler.triggers.base import BaseTrigger
 
 from clexporter.engine.process import Interrupted
-
-_HEARTBEAT_SECONDS = 1
-_STALLED_SECONDS = 30
 
 
 class _Every(BaseTrigger):  # type: ignore[misc]
@@ -24,21 +20,22 @@ class _Every(BaseTrigger):  # type: ignore[misc]
         return now + self.interval
 
 
+def _run(job: Callable[[], object]) -> None:
+    with contextlib.suppress(Interrupted):
+        job()
+
+
 class Schedule:
     def __init__(self) -> None:
         defaults = {"max_instances": 1, "coalesce": True, "misfire_grace_time": None}
         self._scheduler = BackgroundScheduler(timezone=UTC, job_defaults=defaults)
-        self._last_beat = time.monotonic()
-        self.every(_HEARTBEAT_SECONDS, self._beat)
 
     def every(self, seconds: float, job: Callable[[], object]) -> None:
         """The first run is at once. A run that is still going makes the next one skip its turn."""
+        self._scheduler.add_job(_run, _Every(seconds), [job], next_run_time=datetime.now(UTC))
 
-        def run() -> None:
-            with contextlib.suppress(Interrupted):
-                job()
-
-        self._scheduler.add_job(run, _Every(seconds), next_run_time=datetime.now(UTC))
+    def once(self, job: Callable[[], object]) -> None:
+        self._scheduler.add_job(_run, args=[job])
 
     def start(self) -> None:
         self._scheduler.start()
@@ -46,15 +43,9 @@ class Schedule:
     def stop(self) -> None:
         self._scheduler.shutdown(wait=False)
 
-    def is_alive(self) -> bool:
-        return time.monotonic() - self._last_beat < _STALLED_SECONDS
-
     def follow_clock(self) -> None:
-        """Call often. After the clock was set back, jobs would wait until it had caught up."""
+        """Bring jobs forward that a clock set back would delay. Call it often."""
         for job in self._scheduler.get_jobs():
             now = datetime.now(UTC)
-            if job.next_run_time > now + job.trigger.interval:
+            if isinstance(job.trigger, _Every) and job.next_run_time > now + job.trigger.interval:
                 job.modify(next_run_time=now)
-
-    def _beat(self) -> None:
-        self._last_beat = time.monotonic()

@@ -4,7 +4,6 @@ import gc
 import logging
 import signal
 import time
-from dataclasses import replace
 
 from clexporter.config.settings import Settings
 from clexporter.daemon import systemd
@@ -25,27 +24,21 @@ _STOP_SIGNALS = {signal.SIGTERM, signal.SIGINT}
 _TICK_SECONDS = 0.5
 _STALE_INTERVALS = 3
 _COLLECT_SECONDS = 30
+_STALLED_SECONDS = 30
 
 
 class Daemon:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._snapshot = Host()
+        self._monitor: Monitor | None = None
         self._stopping = False
-        self._paused = False
         for number in _STOP_SIGNALS:
             signal.signal(number, self._stop)
         self._schedule = Schedule()
         self._exposition = Exposition()
-        # First, so that a wrong call fails before anything is stored.
-        address = serve(settings, lambda: self._snapshot, self._schedule.is_alive, self._exposition)
-        directory = choose_directory(settings.state_dir)
-        log.info(
-            "listening", extra={"address": address, "version": __version__, "state": directory}
-        )
-        self._monitor = Monitor(settings, directory, self._publish)
-        self._keeper = self._monitor.keeper
-        self._prober = Prober(settings, self._keeper, self._monitor.jobs)
+        self._followed_at = time.monotonic()
+        self._pauses: tuple[bool, set[str]] = False, set()
+        self._logged = Host()
         self._scheduler = ProbeScheduler(
             settings.benchmark_interval, settings.benchmark_when_busy == "share"
         )
@@ -53,25 +46,35 @@ class Daemon:
     def run(self) -> None:
         """Serve until SIGTERM or SIGINT."""
         settings, schedule = self._settings, self._schedule
+        # First, so that a wrong call fails before anything is stored.
+        address = serve(settings, self._snapshot, self._is_alive, self._exposition)
+        directory = choose_directory(settings.state_dir)
+        log.info(
+            "listening", extra={"address": address, "version": __version__, "state": directory}
+        )
         stale = max(Host().stale_after_seconds, _STALE_INTERVALS * settings.benchmark_interval)
-        self._keeper.update(lambda host: replace(host, stale_after_seconds=stale))
-        schedule.every(settings.inventory_interval, self._monitor.start_listing)
-        schedule.every(settings.sensors_interval, self._monitor.read_sensors)
-        schedule.every(_TICK_SECONDS, self._follow_commands)
-        schedule.every(min(settings.benchmark_interval, _TICK_SECONDS), self._probe_due)
+        monitor = self._monitor = Monitor(settings, directory, stale)
+        prober = Prober(settings, monitor.recorder, monitor.jobs)
+        schedule.every(settings.inventory_interval, monitor.start_listing)
+        schedule.every(settings.sensors_interval, monitor.read_sensors)
+        schedule.every(settings.sensors_interval, monitor.read_log)
+        schedule.every(_TICK_SECONDS, lambda: self._follow_commands(monitor))
+        tick = min(settings.benchmark_interval, _TICK_SECONDS)
+        schedule.every(tick, lambda: self._probe_due(monitor, prober))
         # Python hoards megabytes of freed tuples until a full collection, which a steady process
         # hardly ever earns. Leaving out what was imported keeps each one short.
         gc.collect()
         gc.freeze()
         schedule.every(_COLLECT_SECONDS, gc.collect)
-        with self._monitor:
+        with monitor:
             schedule.start()
             systemd.notify("READY=1")
             while not self._stopping:
                 time.sleep(_TICK_SECONDS)
                 schedule.follow_clock()
-                self._exposition.prepare(self._snapshot)
-                if schedule.is_alive():
+                self._log_changes()
+                self._exposition.prepare(self._snapshot())
+                if self._is_alive():
                     systemd.notify("WATCHDOG=1")
             log.info("stopping")
             systemd.notify("STOPPING=1")
@@ -80,38 +83,41 @@ class Daemon:
     def _stop(self, *signal_and_frame: object) -> None:
         self._stopping = True
 
-    def _publish(self, old: Host, new: Host) -> None:
-        # What was stored is not shown as fact until the first listing has borne it out.
-        shown = new if new.listed else replace(new, cards=())
-        log_changes(self._snapshot, shown)
-        self._snapshot = shown
+    def _snapshot(self) -> Host:
+        return self._monitor.recorder.host if self._monitor else Host()
 
-    def _follow_commands(self) -> None:
-        host = self._keeper.refresh()
-        self._scheduler.observe(host.cards, time.monotonic())
-        was_paused, self._paused = self._paused, host.pause is not None
-        if self._paused and not was_paused:
-            self._monitor.stand_down()
-        elif was_paused and not self._paused:
-            self._monitor.start_listing()
-            self._monitor.read_sensors()
-        elif self._monitor.needs_listing:
-            self._monitor.start_listing()
+    def _is_alive(self) -> bool:
+        """Whether verdicts are still being made, so that a scrape is not old news."""
+        return time.monotonic() - self._followed_at < _STALLED_SECONDS
 
-    def _probe_due(self) -> None:
-        tried: set[str] = set()
-        while self._monitor.has_surveyed and not self._keeper.host.pause and not self._stopping:
-            cards = [card for card in self._keeper.host.cards if card.id not in tried]
-            started = time.monotonic()
-            self._scheduler.observe(cards, started)
-            for skipped in self._scheduler.skipped(cards, started):
-                self._prober.count_busy(skipped)
-            card = self._scheduler.next_card(cards, started)
-            if card is None:
+    def _log_changes(self) -> None:
+        host = self._snapshot().confirmed()
+        log_changes(self._logged, host)
+        self._logged = host
+
+    def _follow_commands(self, monitor: Monitor) -> None:
+        host = monitor.recorder.refresh()
+        self._followed_at = time.monotonic()
+        self._scheduler.observe(host, time.monotonic())
+        earlier, self._pauses = self._pauses, (bool(host.pause), {c.id for c in host.paused_cards})
+        if host.pause:
+            monitor.stand_down()
+        elif earlier != self._pauses:
+            monitor.start_listing()
+            self._schedule.once(monitor.read_sensors)
+        elif monitor.recorder.disagrees:
+            monitor.start_listing()
+
+    def _probe_due(self, monitor: Monitor, prober: Prober) -> None:
+        recorder, tried = monitor.recorder, set[str]()
+        while monitor.has_surveyed and not recorder.host.pause and not self._stopping:
+            host, started = recorder.host, time.monotonic()
+            self._scheduler.observe(host, started)
+            prober.count_busy(self._scheduler.skipped(host, started))
+            partition = self._scheduler.next_partition(host, started, tried)
+            if partition is None:
                 return
-            if self._prober.probe_if_free(card):
-                self._scheduler.probed(
-                    self._keeper.host.card(card.id) or card, started, time.monotonic()
-                )
+            if prober.probe_if_free(partition):
+                self._scheduler.probed(partition, started, time.monotonic())
             else:
-                tried.add(card.id)
+                tried.add(partition.id)

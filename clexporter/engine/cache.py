@@ -2,12 +2,16 @@
 
 import contextlib
 import os
+import shutil
 import stat
+import tempfile
 import time
 from collections.abc import Iterator
 from pathlib import Path
 
 _LITTER_SECONDS = 3600
+_TRIAL = "trial-"
+_HEALED = "healed"
 
 
 def cache_environment() -> dict[str, str]:
@@ -20,12 +24,39 @@ def cache_environment() -> dict[str, str]:
     }
 
 
+@contextlib.contextmanager
+def empty_cache() -> Iterator[dict[str, str]]:
+    """The variables for a run without any kernel that was compiled before. Raises OSError."""
+    with tempfile.TemporaryDirectory("", _TRIAL, _best_directory(), True) as directory:
+        yield {"XDG_CACHE_HOME": directory, "CUDA_CACHE_PATH": f"{directory}/nvidia"}
+
+
+def heal_cache() -> None:
+    """Empty it. Drivers then compile their kernels again."""
+    directory = _best_directory()
+    with contextlib.suppress(OSError):
+        (directory / _HEALED).touch()
+        for entry in directory.iterdir():
+            if not entry.name.startswith(_TRIAL):
+                shutil.rmtree(entry, ignore_errors=True)
+
+
+def healed_since(wall: float) -> bool:
+    try:
+        return (_best_directory() / _HEALED).stat().st_mtime >= wall - 1  # file times are coarse
+    except OSError:
+        return False
+
+
 def _remove_litter(directory: Path) -> None:
     """PoCL leaves an empty file at each start, which would come to half a million in a year."""
     with contextlib.suppress(OSError):  # another process was quicker
         for file in directory.glob("pocl/kcache/tempfile_*"):
             if time.time() - file.lstat().st_mtime > _LITTER_SECONDS:
                 file.unlink()
+        for trial in directory.glob(f"{_TRIAL}*"):  # left by a process that was killed
+            if time.time() - trial.lstat().st_mtime > _LITTER_SECONDS:
+                shutil.rmtree(trial, ignore_errors=True)
 
 
 def _best_directory() -> Path:

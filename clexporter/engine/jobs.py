@@ -2,33 +2,45 @@
 
 import time
 from collections.abc import Callable, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from clexporter.config.settings import Settings
 from clexporter.engine.cache import cache_environment
 from clexporter.engine.pool import WorkerPool
 from clexporter.engine.process import Failure, Interrupted, WorkerOptions
+from clexporter.engine.recorder import Recorder
+from clexporter.health.verdicts import why_paused
 from clexporter.host.drivers import isolating_environment
-from clexporter.host.problems import host_problem
+from clexporter.host.problems import host_problem, shortage
 from clexporter.model import messages
+from clexporter.model.cause import Cause
 from clexporter.model.device import NVIDIA, Device, PciAddress
 from clexporter.model.driver import Driver, DriverStatus, Listing
+from clexporter.model.host import Host
+from clexporter.model.pause import PAUSED
 from clexporter.model.plan import Level, Plan
-from clexporter.model.probe import Outcome, ProbeResult
+from clexporter.model.probe import Outcome, ProbeResult, inconclusive
 from clexporter.model.reading import Reading
 from clexporter.state.locks import WORKERS, CardLock, LockSet
-from clexporter.state.snapshot_store import SnapshotStore
-
-PAUSED = "clexporter is paused; `clexporter resume` ends the pause"
 
 _EXIT_PATIENCE_SECONDS = 2
 _STILL_BLOCKED = Failure(Outcome.TIMEOUT, "the last worker is still blocked in the driver")
 
 
+@dataclass(frozen=True)
+class ProbeJob:
+    driver: Driver
+    device: Device
+    plan: Plan
+    interruption: Callable[[], str]
+    """Asked often. Gives the reason to stop, if there is one."""
+    on_stage: Callable[[messages.Stage], None]
+
+
 class Jobs:
-    def __init__(self, settings: Settings, keeper: SnapshotStore) -> None:
+    def __init__(self, settings: Settings, recorder: Recorder) -> None:
         self._settings = settings
-        self._keeper = keeper
+        self._recorder = recorder
         self._pool = WorkerPool()
 
     def close(self) -> None:
@@ -37,82 +49,97 @@ class Jobs:
     def list_driver(self, driver: Driver) -> Listing:
         request = messages.ListDevices(driver, self._settings.path_sysfs)
         try:
-            answer = self._ask(f"driver {driver.name}", request, _environment(driver))
+            if why := _why_no_listing(self._recorder.refresh()):
+                return Listing(driver, DriverStatus.PAUSED, why)
+            environment = cache_environment() | isolating_environment(driver)
+            answer = self._ask(f"driver {driver.name}", request, environment, _why_no_listing)
         except OSError as error:
-            return Listing(driver, DriverStatus.ERROR, _cannot_start(error), host_at_fault=True)
+            return Listing(driver, DriverStatus.ERROR, shortage(error), cause=Cause.RESOURCES)
         if isinstance(answer, Failure):
-            problem = host_problem(str(answer))
-            status = DriverStatus(answer.outcome)
-            return Listing(driver, status, problem or str(answer), host_at_fault=bool(problem))
-        assert isinstance(answer, messages.Listed)
-        return answer.listing
+            listing = Listing(driver, DriverStatus(answer.outcome), str(answer), cause=answer.cause)
+        else:
+            assert isinstance(answer, messages.Listed)
+            listing = answer.listing
+        problem = None if listing.up else host_problem(listing.detail)
+        return replace(listing, cause=problem.cause, detail=problem.text) if problem else listing
 
     def read_sensors(self, cards: Mapping[PciAddress, int | None]) -> tuple[Reading, ...] | str:
         """The readings, or why there are none."""
-        request = messages.ReadSensors(tuple(cards.items()), self._settings.paths)
+        paused = _paused_for_nvml(self._recorder.refresh())
+        wanted = tuple(item for item in cards.items() if item[0] not in paused)
+        request = messages.ReadSensors(wanted, self._settings.paths)
+
+        def newly_paused(host: Host) -> str:
+            return "a card was paused" if _paused_for_nvml(host) - paused else ""
+
         try:
-            answer = self._ask("sensors", request, {})
+            answer = self._ask("sensors", request, {}, newly_paused)
         except OSError as error:
-            return _cannot_start(error)
+            return shortage(error)
         return answer.readings if isinstance(answer, messages.Sensed) else str(answer)
 
-    def probe(
-        self,
-        driver: Driver,
-        device: Device,
-        plan: Plan,
-        interruption: Callable[[], str],
-        on_stage: Callable[[messages.Stage], None],
-    ) -> tuple[ProbeResult, Reading | None]:
-        request = messages.Probe(driver, self._settings.paths, device, plan)
+    def probe(self, job: ProbeJob, cache: Mapping[str, str]) -> tuple[ProbeResult, Reading | None]:
+        """`cache` are the variables that say where the driver keeps compiled kernels."""
         start, reading, wrong = time.monotonic(), None, ""
 
         def hear(stage: messages.Stage) -> None:
             nonlocal wrong
             wrong = stage.wrong or wrong
-            on_stage(stage)
+            job.on_stage(stage)
 
-        with self._keeper.locks.lock_set() as lock_set:
-            options = WorkerOptions(
-                timeout=self._settings.benchmark_timeout,
-                timeout_per_stage=plan.level is not Level.QUICK,
-                environment=_environment(driver) | _only(device),
-                locks=lock_set.descriptor,
-                interruption=lambda: self._pause() or interruption(),
-                on_stage=hear,
-            )
-            try:
-                answer = self._run_on_card(device, request, options, lock_set)
-            except OSError as error:
-                result = ProbeResult(Outcome.ERROR, _cannot_start(error), host_at_fault=True)
-            except Interrupted:
-                if not wrong:
-                    raise
-                result = ProbeResult(Outcome.WRONG_RESULT, wrong)
+        try:
+            answer = self._run_on_card(replace(job, on_stage=hear), cache)
+        except OSError as error:
+            result = inconclusive(Cause.RESOURCES, shortage(error))
+        except Interrupted:
+            if not wrong:
+                raise
+            result = ProbeResult(Outcome.WRONG_RESULT, wrong)
+        else:
+            if isinstance(answer, messages.Probed):
+                result, reading = answer.result, answer.reading
             else:
-                if isinstance(answer, messages.Probed):
-                    result, reading = answer.result, answer.reading
-                else:
-                    assert isinstance(answer, Failure)
-                    sensors_failed = answer.stage == messages.LOOKING
-                    result = ProbeResult(answer.outcome, str(answer), host_at_fault=sensors_failed)
+                assert isinstance(answer, Failure)
+                outcome = Outcome.INCONCLUSIVE if answer.cause else answer.outcome
+                result = ProbeResult(outcome, str(answer), cause=answer.cause)
         if wrong and result.outcome is not Outcome.WRONG_RESULT:
             result = ProbeResult(Outcome.WRONG_RESULT, wrong, findings=result.findings)
-        elif result.failed and (problem := host_problem(result.detail)):
-            result = ProbeResult(Outcome.ERROR, problem, host_at_fault=True)
-        return replace(result, level=plan.level, duration_seconds=time.monotonic() - start), reading
+        elif result.outcome not in (Outcome.OK, Outcome.BUSY, Outcome.WRONG_RESULT) and (
+            problem := host_problem(result.detail)
+        ):
+            result = inconclusive(problem.cause, problem.text)
+        seconds = time.monotonic() - start
+        return replace(result, level=job.plan.level, duration_seconds=seconds), reading
 
-    def _run_on_card(
-        self, device: Device, request: messages.Probe, options: WorkerOptions, lock_set: LockSet
-    ) -> messages.Reply | Failure:
-        if not lock_set.take(CardLock.OPENED.of(device.id), _EXIT_PATIENCE_SECONDS):
-            return _STILL_BLOCKED
-        return self._run(f"device {device.id}", request, options, lock_set)
+    def _run_on_card(self, job: ProbeJob, cache: Mapping[str, str]) -> messages.Reply | Failure:
+        device = job.device
+        request = messages.Probe(job.driver, self._settings.paths, device, job.plan)
+
+        def card_pause(host: Host) -> str:
+            found = host.find(device.id)
+            return why_paused(found[0], host).removesuffix(".") if found else ""
+
+        with self._recorder.locks.lock_set() as locks:
+            if not locks.take(CardLock.OPENED.of(device.id), _EXIT_PATIENCE_SECONDS):
+                return _STILL_BLOCKED
+            options = WorkerOptions(
+                timeout=self._settings.benchmark_timeout,
+                timeout_per_stage=job.plan.level is not Level.QUICK,
+                environment={**cache, **isolating_environment(job.driver), **_only(device)},
+                locks=locks.descriptor,
+                interruption=job.interruption,
+                on_stage=job.on_stage,
+            )
+            return self._run(f"device {device.id}", request, options, card_pause)
 
     def _ask(
-        self, subject: str, request: messages.Request, environment: Mapping[str, str]
+        self,
+        subject: str,
+        request: messages.Request,
+        environment: Mapping[str, str],
+        card_pause: Callable[[Host], str],
     ) -> messages.Reply | Failure:
-        with self._keeper.locks.lock_set() as own, self._keeper.locks.lock_set() as lock_set:
+        with self._recorder.locks.lock_set() as own, self._recorder.locks.lock_set() as locks:
             owned, opened = CardLock.OWNED.of(subject), CardLock.OPENED.of(subject)
             deadline = time.monotonic() + _EXIT_PATIENCE_SECONDS
             # Several processes may ask at once, but none beside a worker that was given up on.
@@ -121,37 +148,61 @@ class Jobs:
                     return _STILL_BLOCKED
                 time.sleep(0.05)
             own.take(owned, shared=True)
-            lock_set.take(opened, shared=True)
+            locks.take(opened, shared=True)
             options = WorkerOptions(
                 timeout=self._settings.inventory_timeout,
                 environment=environment,
-                locks=lock_set.descriptor,
-                interruption=self._pause,
+                locks=locks.descriptor,
             )
-            return self._run(subject, request, options, lock_set)
+            return self._run(subject, request, options, card_pause)
 
     def _run(
-        self, subject: str, request: messages.Request, options: WorkerOptions, lock_set: LockSet
+        self,
+        subject: str,
+        request: messages.Request,
+        options: WorkerOptions,
+        card_pause: Callable[[Host], str],
     ) -> messages.Reply | Failure:
-        # In this order, either `pause` sees the lock or this sees the pause.
-        lock_set.take(WORKERS, shared=True)
-        if self._keeper.refresh().pause:
-            raise Interrupted(PAUSED)
+        """`card_pause` says why the pause of some card forbids this worker, if it does."""
+
+        def pause(host: Host) -> str:
+            return PAUSED if host.pause else card_pause(host)
+
+        # In this order, either `pause` sees the locks or this sees the pause.
+        locks, cards = LockSet(options.locks), self._recorder.host.known
+        for lock in (WORKERS, *(CardLock.reachable(card.id) for card in cards)):
+            locks.take(lock, shared=True)
+        host = self._recorder.refresh()
+        if why := pause(host):
+            raise Interrupted(why)
+        paused = {card.id for card in host.paused_cards}
+        for card_id in paused:
+            locks.release(CardLock.reachable(card_id))
+
+        def interruption() -> str:
+            host = self._recorder.recent()
+            newly_paused = {card.id for card in host.paused_cards} - paused
+            return (
+                pause(host) or own_interruption() or ("a card was paused" if newly_paused else "")
+            )
+
+        own_interruption = options.interruption
+        options = replace(options, interruption=interruption)
         return self._pool.run(subject, request, options)
 
-    def _pause(self) -> str:
-        return PAUSED if self._keeper.recent().pause else ""
+
+def _why_no_listing(host: Host) -> str:
+    paused = ", ".join(card.id for card in host.paused_cards)
+    if not paused or host.pause:
+        return ""
+    return f"it is not asked while {paused} is paused, since a listing opens every card"
 
 
-def _environment(driver: Driver) -> dict[str, str]:
-    return cache_environment() | isolating_environment(driver)
+def _paused_for_nvml(host: Host) -> set[PciAddress | None]:
+    """sysfs can be read without opening a card, but NVML cannot."""
+    return {c.device.pci_address for c in host.paused_cards if c.device.vendor_id == NVIDIA}
 
 
 def _only(device: Device) -> dict[str, str]:
     """NVIDIA's driver starts up every card that it can see, which takes long and may hang."""
-    own_driver = device.vendor_id == NVIDIA and device.compute_capability
-    return {"CUDA_VISIBLE_DEVICES": f"GPU-{device.uuid}"} if own_driver and device.uuid else {}
-
-
-def _cannot_start(error: OSError) -> str:
-    return f"cannot start a worker: {error.strerror}. Check the limits on processes and memory"
+    return {"CUDA_VISIBLE_DEVICES": f"GPU-{device.uuid}"} if device.can_be_opened_alone else {}

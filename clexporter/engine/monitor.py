@@ -1,34 +1,35 @@
-"""From listings and sensors to a snapshot. The daemon and the commands share it."""
+"""Lists the drivers, and reads the sensors and the kernel's log. Daemon and commands share it."""
 
 import contextlib
-import functools
 import logging
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Self
 
 from clexporter.config.settings import Settings
 from clexporter.engine.jobs import Jobs
 from clexporter.engine.process import Interrupted
-from clexporter.health.readings import with_readings
-from clexporter.health.verdicts import with_verdicts
+from clexporter.engine.recorder import Recorder
 from clexporter.host import clock
 from clexporter.host.bus import has_bus, scan_bus
-from clexporter.host.drivers import find_drivers
+from clexporter.host.drivers import find_drivers, viewpoint
 from clexporter.host.hiding import hiding_variables
-from clexporter.inventory.presence import as_stored, with_survey
+from clexporter.host.kernel_log import KernelLog
+from clexporter.host.problems import shortage
+from clexporter.model.cause import Cause
 from clexporter.model.device import Device, PciAddress
-from clexporter.model.driver import Driver, Listing
+from clexporter.model.driver import Driver, DriverStatus, Listing
 from clexporter.model.host import Host
 from clexporter.model.moment import Moment
+from clexporter.model.observation import Listed, Logged, Recalled, Sensed, Started
+from clexporter.model.policy import Policy
 from clexporter.model.probe import Outcome
-from clexporter.model.reading import Reading
+from clexporter.model.reading import BusDevice
 from clexporter.model.survey import Survey
 from clexporter.state.locks import CardLock
-from clexporter.state.snapshot_store import SnapshotStore
 
 log = logging.getLogger(__name__)
 
@@ -36,41 +37,34 @@ _MAX_PARALLEL_LISTINGS = 16
 _AFTERGLOW_SECONDS = 2  # utilisation is an average over the recent past
 
 
-@dataclass(frozen=True)
-class _Sensed:
-    asked: frozenset[PciAddress] = frozenset()
-    readings: dict[PciAddress, Reading] = field(default_factory=dict)
-    ours: frozenset[str] = frozenset()
-    problem: str | None = None
-
-
 class Monitor:
     def __init__(
         self,
         settings: Settings,
         state_directory: Path | None = None,
-        on_change: Callable[[Host, Host], None] | None = None,
+        stale_after_seconds: float | None = None,
     ) -> None:
-        now = functools.partial(clock.now, settings.path_procfs)
-        self.keeper = SnapshotStore(state_directory, now, self._after_foreign_change, on_change)
-        self.jobs = Jobs(settings, self.keeper)
-        self.needs_listing = False
-        """Another process has seen other cards, so this one's listing may be out of date."""
+        self.recorder = Recorder(state_directory, settings.path_procfs, Policy())
+        self.jobs = Jobs(settings, self.recorder)
+        self.has_surveyed = False
+        """Whether the cards are as this process has seen them, and not merely as stored."""
         self._settings = settings
         self._threads = ThreadPoolExecutor(_MAX_PARALLEL_LISTINGS, "listing")
         self._sensing = threading.Lock()
-        # The rest is guarded by the keeper's lock.
-        self._drivers = find_drivers()
-        self._bus = scan_bus(settings.path_sysfs)
+        self._reading_log = threading.Lock()
+        self._kernel_log = KernelLog(settings.paths)
+        self._lock = threading.RLock()
+        """Guards the rest."""
+        self._drivers: tuple[Driver, ...] | None = None
+        self._bus: dict[PciAddress, BusDevice] | None = None
         """As old as the listings, or a card that has just arrived would pass for missing."""
         self._asking: dict[str, Future[None]] = {}
         self._listings: dict[str, tuple[Moment, Listing]] = {}
-        self._sensed: _Sensed | None = None
-        self._survey: Survey | None = None
-        self.keeper.update(
-            lambda host: replace(
-                host, expected=settings.devices_expected, probing=not settings.no_benchmark
-            )
+        self._sensed: Sensed | None = None
+        self._sensed_addresses: frozenset[PciAddress] = frozenset()
+        probing = not settings.no_benchmark
+        self.recorder.record(
+            Started(self.recorder.now(), settings.devices_expected, probing, stale_after_seconds)
         )
 
     def __enter__(self) -> Self:
@@ -79,122 +73,152 @@ class Monitor:
     def __exit__(self, *exception: object) -> None:
         self.jobs.close()
         self._threads.shutdown(wait=False, cancel_futures=True)
-
-    @property
-    def has_surveyed(self) -> bool:
-        """Whether the cards are as this process has seen them, and not merely as stored."""
-        return self._survey is not None
+        with self._reading_log:
+            self._kernel_log.close()
 
     def start_listing(self) -> list[Future[None]]:
         """Ask each driver that is not still being asked. One that hangs holds up no other."""
-        drivers, bus = find_drivers(), scan_bus(self._settings.path_sysfs)
-        with self.keeper.lock:
-            self.needs_listing = False
-            self._drivers, self._bus = drivers, bus
-            self._asking = {name: job for name, job in self._asking.items() if not job.done()}
-            for driver in drivers:
-                if driver.name not in self._asking:
-                    self._asking[driver.name] = self._threads.submit(self._list, driver)
-                    self._asking[driver.name].add_done_callback(_log_failure)
-            self._reconsider()  # some may have been uninstalled
-            return list(self._asking.values())
+        try:
+            drivers, bus = find_drivers(), scan_bus(self._settings.path_sysfs)
+            with self._lock:
+                self._drivers, self._bus = (
+                    drivers,
+                    bus if has_bus(self._settings.path_sysfs) else None,
+                )
+                self._asking = {name: job for name, job in self._asking.items() if not job.done()}
+                for driver in drivers:
+                    if driver.name not in self._asking:
+                        self._asking[driver.name] = self._threads.submit(self._list, driver)
+                        self._asking[driver.name].add_done_callback(_log_failure)
+                if self._listings.keys() - {driver.name for driver in drivers} or not drivers:
+                    self._record_survey()  # some were uninstalled
+                return list(self._asking.values())
+        except (OSError, RuntimeError) as error:
+            self._record_shortage(shortage(error))
+            return []
 
     def list_devices(self) -> Host:
-        """List and read the sensors once. During a pause, gives what was stored."""
+        """List, and read the sensors and the log, once. During a pause, gives what was stored."""
         with contextlib.suppress(Interrupted):
             listings = self.start_listing()
             self.read_sensors()
             for job in listings:
                 job.result()
-        return self.keeper.host
+        self.read_log()
+        return self.recorder.host
 
     def stored(self) -> Host:
         """What was last stored, without asking any driver."""
-        now, bus = self.keeper.now(), scan_bus(self._settings.path_sysfs)
-        survey = Survey(now, bus=bus, hiding=hiding_variables())
-        return with_verdicts(as_stored(self.keeper.host, survey), now)
+        now, bus = self.recorder.now(), scan_bus(self._settings.path_sysfs)
+        return self.recorder.record(Recalled(now, Survey(now, bus=bus, hiding=hiding_variables())))
 
     def read_sensors(self) -> None:
         with self._sensing:
             self._read_sensors()
 
+    def read_log(self) -> None:
+        """It needs no driver, so nothing that hangs holds it up."""
+        with self._reading_log:
+            self.recorder.record(Logged(self.recorder.now(), self._kernel_log.read()))
+
     def stand_down(self) -> None:
-        """Drop the evidence, since anything may happen to the cards during a pause."""
-        with self.keeper.lock:
-            self._listings, self._sensed, self._survey = {}, None, None
-            self.keeper.update(_without_readings)
+        """Drop what was seen before a pause, since anything may happen to the cards in it."""
+        with self._lock:
+            self._listings, self._sensed, self.has_surveyed = {}, None, False
+            self._sensed_addresses = frozenset()
 
     def _list(self, driver: Driver) -> None:
-        started = self.keeper.now()
+        started = self.recorder.now()
         listing = self.jobs.list_driver(driver)
         # A new card's serial number may show it to be an old one, so its sensors come first.
-        if _vendors(listing.devices).keys() - (self._sensed or _Sensed()).asked:
+        if _vendors(listing.devices).keys() - self._sensed_addresses:
             with self._sensing:
-                if _vendors(listing.devices).keys() - (self._sensed or _Sensed()).asked:
+                if _vendors(listing.devices).keys() - self._sensed_addresses:
                     self._read_sensors(listing.devices)
-        with self.keeper.lock:
+        with self._lock:
+            earlier = self._listings.get(driver.name)
+            if listing.status is DriverStatus.PAUSED and earlier:
+                listing = replace(listing, platforms=earlier[1].platforms)
             self._listings[driver.name] = started, listing
-            self._reconsider()
+            self._record_survey()
 
     def _read_sensors(self, new_devices: Iterable[Device] = ()) -> None:
-        with self.keeper.lock:
+        with self._lock:
             listed = [each for _, listing in self._listings.values() for each in listing.devices]
-        bus = scan_bus(self._settings.path_sysfs)
-        cards = _vendors([*(card.device for card in self.keeper.host.cards), *listed, *new_devices])
-        cards |= {address: found.vendor_id for address, found in bus.items()}
-        wanted = {a: v for a, v in cards.items() if a not in bus or not bus[a].passed_through}
+        known = (card.device for card in self.recorder.host.cards)
+        cards = _vendors([*known, *listed, *new_devices])
+        try:
+            bus = scan_bus(self._settings.path_sysfs)
+            cards |= {address: found.vendor_id for address, found in bus.items()}
+            wanted = {a: v for a, v in cards.items() if a not in bus or not bus[a].passed_through}
+            sensed = self._sense(wanted)
+        except OSError as error:
+            sensed = Sensed(self.recorder.now(), problem=shortage(error))
+        with self._lock:
+            earlier, self._sensed, self._sensed_addresses = self._sensed, sensed, frozenset(cards)
+            self.recorder.record(sensed)
+            if earlier is None or _identities(earlier) != _identities(sensed):
+                self._record_survey()
 
-        start = self.keeper.now()
+    def _sense(self, cards: dict[PciAddress, int | None]) -> Sensed:
+        start = self.recorder.now()
+        if not cards:
+            return Sensed(start)
         ours = self._in_our_use(start)
-        answer = self.jobs.read_sensors(wanted) if wanted else ()
-        readings = {} if isinstance(answer, str) else {each.address: each for each in answer}
-        problem = answer if isinstance(answer, str) else "" if wanted else None
-        sensed = _Sensed(frozenset(cards), readings, ours | self._in_our_use(start), problem)
-        with self.keeper.lock:
-            self._sensed = sensed
-            self._reconsider()
+        answer = self.jobs.read_sensors(cards)
+        ours |= self._in_our_use(start)
+        if isinstance(answer, str):
+            return Sensed(self.recorder.now(), {}, ours, answer)
+        return Sensed(self.recorder.now(), {each.address: each for each in answer}, ours, "")
 
     def _in_our_use(self, since: Moment) -> frozenset[str]:
-        """The physical cards on which a probe, of any process, has run since about then."""
-        with self.keeper.locks.lock_set() as lock_set:
-            cards = self.keeper.host.cards
-            held = {c.physical_id for c in cards if lock_set.others_hold(CardLock.OWNED.of(c.id))}
-        for card in self.keeper.refresh().cards:
-            for record in (card.history.last_probe, *card.history.diagnostics.values()):
+        """The cards on which a probe, of any process, has run since about then."""
+        with self.recorder.locks.lock_set() as locks:
+            devices = self.recorder.host.devices()
+            held = {c.id for c, each in devices if locks.others_hold(CardLock.OWNED.of(each.id))}
+        for card, partition in self.recorder.refresh().devices():
+            for record in (partition.history.last_probe, *partition.history.diagnostics.values()):
                 ran = record and record.result.outcome is not Outcome.BUSY
                 if record and ran and since.since(record.at) < _AFTERGLOW_SECONDS:
-                    held.add(card.physical_id)
+                    held.add(card.id)
         return frozenset(held)
 
-    def _reconsider(self) -> None:
-        answers = [self._listings[d.name] for d in self._drivers if d.name in self._listings]
-        # Labels depend on every driver's answer, so the first survey waits for them all.
-        if self._sensed is None or (self._survey is None and len(answers) < len(self._drivers)):
+    def _record_shortage(self, problem: str) -> None:
+        """This process cannot even look for drivers, which says nothing about any card."""
+        names = {card.device.driver for card in self.recorder.host.known} - {""} or {"any"}
+        with self._lock:
+            self._drivers = self._drivers or tuple(Driver(name, "", "") for name in sorted(names))
+            self._bus = self._bus or None
+            for driver in self._drivers:
+                listing = Listing(driver, DriverStatus.ERROR, problem, cause=Cause.RESOURCES)
+                self._listings[driver.name] = self.recorder.now(), listing
+            self._record_survey()
+
+    def _record_survey(self) -> None:
+        if self._drivers is None or self._sensed is None:
             return
-        self._survey = Survey(
-            min((at for at, _ in answers), key=lambda at: at.uptime, default=self.keeper.now()),
-            tuple(listing for _, listing in answers),
-            self._bus,
-            self._sensed.readings,
-            hiding_variables(),
-            clock.is_booting(self._settings.path_procfs),
-            has_bus(self._settings.path_sysfs),
+        names = [driver.name for driver in self._drivers]
+        self._listings = {name: self._listings[name] for name in names if name in self._listings}
+        # Labels depend on every driver's answer, so the first survey waits for them all.
+        if not self.has_surveyed and len(self._listings) < len(names):
+            return
+        now, answers = self.recorder.now(), self._listings.values()
+        survey = Survey(
+            started=min((at for at, _ in answers), key=lambda at: at.uptime, default=now),
+            listings=tuple(listing for _, listing in answers),
+            bus=self._bus or {},
+            readings=self._sensed.readings,
+            hiding=hiding_variables(),
+            ours=self._sensed.ours,
+            booting=clock.is_booting(self._settings.path_procfs),
+            viewpoint=viewpoint(),
+            bus_is_known=self._bus is not None,
         )
-        self.keeper.update(self._with_evidence)
-
-    def _with_evidence(self, host: Host) -> Host:
-        if self._survey is None or self._sensed is None or host.pause:
-            return host
-        host = replace(with_survey(host, self._survey), sensor_problem=self._sensed.problem)
-        return with_readings(host, self._sensed.readings, self._sensed.ours, self.keeper.now())
-
-    def _after_foreign_change(self, theirs: Host) -> Host:
-        """Each process goes by what it can see itself, for another's may be restricted."""
-        own = self._with_evidence(theirs)
-        own_presence = {card.id: card.presence for card in own.cards}
-        if any(own_presence.get(card.id, card.presence) != card.presence for card in theirs.cards):
-            self.needs_listing = True
-        return own
+        known = {card.key for card in self.recorder.host.known}
+        host = self.recorder.record(Listed(now, survey))
+        self.has_surveyed = not host.pause
+        if any(card.key not in known for card in host.cards):
+            self.read_log()  # it may already have lines about them
 
 
 def _log_failure(job: Future[None]) -> None:
@@ -207,6 +231,8 @@ def _vendors(devices: Iterable[Device]) -> dict[PciAddress, int | None]:
     return {device.pci_address: device.vendor_id for device in devices if device.pci_address}
 
 
-def _without_readings(host: Host) -> Host:
-    cards = tuple(replace(card, reading=None, busy=None) for card in host.cards)
-    return replace(host, cards=cards, listed=True, sensor_problem=None)
+def _identities(sensed: Sensed) -> list[tuple[object, ...]]:
+    """All that the inventory takes from the sensors."""
+    return [
+        (r.address, r.model, r.uuid, r.serial, r.vbios, r.mig) for r in sensed.readings.values()
+    ]

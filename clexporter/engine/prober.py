@@ -1,49 +1,65 @@
 """The one path from a probe to a verdict, shared by the daemon and `check`."""
 
+import contextlib
+import logging
 import time
 from collections.abc import Callable
 from dataclasses import replace
 
 from clexporter.config.settings import Settings
-from clexporter.engine.jobs import Jobs
+from clexporter.engine import cache
+from clexporter.engine.jobs import Jobs, ProbeJob
 from clexporter.engine.process import Interrupted
-from clexporter.health.probes import with_heat, with_probe
-from clexporter.health.readings import watch
+from clexporter.engine.recorder import Recorder
+from clexporter.host.problems import shortage
 from clexporter.model.arm_controls import controls_for
+from clexporter.model.card import Card, Partition
+from clexporter.model.cause import Cause
+from clexporter.model.driver import Driver
 from clexporter.model.findings import Burn, Findings
-from clexporter.model.host import Card, Host
 from clexporter.model.messages import Stage
+from clexporter.model.observation import BurnEnded, Probed
 from clexporter.model.plan import Plan
-from clexporter.model.probe import Outcome, ProbeResult
+from clexporter.model.probe import Outcome, ProbeResult, inconclusive
 from clexporter.model.reading import Reading
 from clexporter.state.locks import CardLock
-from clexporter.state.snapshot_store import SnapshotStore
+
+log = logging.getLogger(__name__)
 
 _QUEUE_SECONDS = 10
+_TRIAL_BURN_SECONDS = 2
 
 
 class Prober:
-    def __init__(self, settings: Settings, keeper: SnapshotStore, jobs: Jobs) -> None:
+    def __init__(self, settings: Settings, recorder: Recorder, jobs: Jobs) -> None:
         self._settings = settings
-        self._keeper = keeper
+        self._recorder = recorder
         self._jobs = jobs
 
-    def probe_if_free(self, card: Card) -> bool:
+    def probe_if_free(self, partition: Partition) -> bool:
         """Gives way to `check`, also in mid-probe. Returns whether the probe came to an end."""
-        wanted = CardLock.WANTED.of(card.id)
-        with self._keeper.locks.lock_set() as lock_set:
-            if lock_set.others_hold(wanted) or not lock_set.take(CardLock.OWNED.of(card.id)):
-                return False
-            try:
+        wanted = CardLock.WANTED.of(partition.id)
+        try:
+            with self._recorder.locks.lock_set() as locks:
+                if locks.others_hold(wanted) or not locks.take(CardLock.OWNED.of(partition.id)):
+                    return False
                 self._probe(
-                    card, False, lambda: "`check` is waiting" * lock_set.others_hold(wanted)
+                    partition,
+                    False,
+                    lambda: "`check` is waiting" if locks.others_hold(wanted) else "",
                 )
-            except Interrupted:
-                return False
+        except Interrupted:
+            return False
+        except OSError as error:
+            self._record(partition, inconclusive(Cause.RESOURCES, shortage(error)))
         return True
 
     def probe_now(
-        self, card: Card, interruption: Callable[[], str], on_burn: Callable[[Burn], None]
+        self,
+        card: Card,
+        partition: Partition,
+        interruption: Callable[[], str],
+        on_burn: Callable[[Burn], None],
     ) -> ProbeResult:
         """One that is interrupted counts as `busy`, keeps its findings, and is not stored."""
         findings, start = Findings(), time.monotonic()
@@ -53,63 +69,99 @@ class Prober:
                 findings.burn = stage.burn
                 on_burn(stage.burn)
 
-        with self._keeper.locks.lock_set() as lock_set:
-            lock_set.take(CardLock.WANTED.of(card.id), shared=True)
+        with self._recorder.locks.lock_set() as locks:
+            locks.take(CardLock.WANTED.of(partition.id), shared=True)
             try:
-                while not lock_set.take(CardLock.OWNED.of(card.id), patience=0.1):
+                while not locks.take(CardLock.OWNED.of(partition.id), patience=0.1):
                     if time.monotonic() - start > _QUEUE_SECONDS or interruption():
                         raise Interrupted(interruption() or "another `check` is using it")
-                result = self._probe(card, True, interruption, on_stage)
+                result = self._probe(partition, True, interruption, on_stage)
             except Interrupted as reason:
                 seconds, level = time.monotonic() - start, self._settings.level
                 result = ProbeResult(Outcome.BUSY, str(reason), {}, seconds, level=level)
             if findings.burn:
-                self._keeper.update(lambda host: with_heat(host, card.id, self._keeper.now()))
+                self._recorder.record(BurnEnded(self._recorder.now(), card.id))
         return result if result.findings != Findings() else replace(result, findings=findings)
 
-    def count_busy(self, card: Card) -> None:
-        self._store(card, ProbeResult(Outcome.BUSY, "a job is on the card"), None)
+    def count_busy(self, partitions: list[Partition]) -> None:
+        now, result = self._recorder.now(), ProbeResult(Outcome.BUSY, "a job is on the card")
+        if partitions:
+            self._recorder.record(*(Probed(now, each.device, result) for each in partitions))
 
     def _probe(
         self,
-        card: Card,
+        partition: Partition,
         on_request: bool,
         interruption: Callable[[], str],
         on_stage: Callable[[Stage], None] = lambda stage: None,
     ) -> ProbeResult:
-        listing = self._keeper.host.listing(card.device.driver)
-        if listing is None:
-            raise Interrupted("its driver has not been listed")
+        driver = self._driver(partition)
         try:
-            plan = self._plan(card, on_request)
+            plan = self._plan(partition, on_request)
         except ValueError as error:
-            result, reading = ProbeResult(Outcome.ERROR, str(error), host_at_fault=True), None
+            result, reading = inconclusive(Cause.SETTINGS, str(error), self._settings.level), None
         else:
-            result, reading = self._jobs.probe(
-                listing.driver, card.device, plan, interruption, on_stage
-            )
-        self._store(card, result, reading)
+            job = ProbeJob(driver, partition.device, plan, interruption, on_stage)
+            result, reading = self._run(job)
+        self._record(partition, result, reading)
         return result
 
-    def _plan(self, card: Card, on_request: bool) -> Plan:
+    def _driver(self, partition: Partition) -> Driver:
+        listing = self._recorder.host.listing(partition.device.driver)
+        if listing is None:
+            raise Interrupted("its driver has not been listed")
+        return listing.driver
+
+    def _run(self, job: ProbeJob) -> tuple[ProbeResult, Reading | None]:
+        started = time.time()
+        result, reading = self._jobs.probe(job, cache.cache_environment())
+        if not _may_come_from_cache(result) or result.findings.burn:
+            return result, reading
+        with contextlib.suppress(OSError, Interrupted):  # the first result then stands
+            if wrong := self._try_without_cache(job, started):
+                return wrong, None
+            if cache.healed_since(started):
+                return self._jobs.probe(job, cache.cache_environment())
+        return result, reading
+
+    def _try_without_cache(self, job: ProbeJob, started: float) -> ProbeResult | None:
+        """Heals the cache if the probe passes without it and fails with it again.
+
+        Gives a wrong result that a trial finds, since that outweighs the failure.
+        """
+        burn_seconds = min(job.plan.burn_seconds, _TRIAL_BURN_SECONDS)
+        trial = replace(job, plan=replace(job.plan, burn_seconds=burn_seconds))
+        with cache.empty_cache() as empty:
+            result, _ = self._jobs.probe(trial, empty)
+        # One pass could be luck: a card that crashes now and then must not be excused.
+        if result.outcome is Outcome.OK and not cache.healed_since(started):
+            result, _ = self._jobs.probe(trial, cache.cache_environment())
+            if _may_come_from_cache(result):
+                log.warning(
+                    "the kernel cache was damaged, and is emptied", extra={"cause": result.detail}
+                )
+                cache.heal_cache()
+        return result if result.outcome is Outcome.WRONG_RESULT else None
+
+    def _plan(self, partition: Partition, on_request: bool) -> Plan:
         settings = self._settings
         return Plan(
             level=settings.level,
             share=settings.benchmark_when_busy == "share",
             open_exclusive=on_request,
-            usual_latency_seconds=card.history.usual_latency_seconds,
+            usual_latency_seconds=partition.history.usual_latency_seconds,
             burn_seconds=settings.duration,
             temperature_limit_celsius=settings.temperature_limit,
-            arm_controls=controls_for(card.device, settings.benchmark_arm_controls),
+            arm_controls=controls_for(partition.device, settings.benchmark_arm_controls),
         )
 
-    def _store(self, probed: Card, result: ProbeResult, reading: Reading | None) -> None:
-        def change(host: Host) -> Host:
-            card = host.card(probed.id)
-            if card is None or card.device.uuid != probed.device.uuid:
-                return host  # it was swapped or forgotten meanwhile
-            now = self._keeper.now()
-            host = host.with_card(replace(card, history=watch(card.history, reading, now)))
-            return with_probe(host, card.id, result, now)
+    def _record(
+        self, partition: Partition, result: ProbeResult, reading: Reading | None = None
+    ) -> None:
+        self._recorder.record(Probed(self._recorder.now(), partition.device, result, reading))
 
-        self._keeper.update(change)
+
+def _may_come_from_cache(result: ProbeResult) -> bool:
+    """A damaged file stops a kernel from loading. It does not make one hang or miscount."""
+    crashed = result.outcome in (Outcome.CRASH, Outcome.ERROR)
+    return crashed or result.cause in (Cause.CACHE, Cause.TOOLCHAIN)

@@ -13,13 +13,35 @@ from dataclasses import dataclass
 
 import msgspec
 
-from clexporter.model.messages import Raised, Reply, Request, Stage, decode_reply, encode
+from clexporter.model.cause import Cause
+from clexporter.model.messages import (
+    LOADING,
+    LOOKING,
+    Raised,
+    Reply,
+    Request,
+    Stage,
+    decode_reply,
+    encode,
+)
 from clexporter.model.probe import Outcome
 from clexporter.model.text import printable
 
 _OUTPUT_TAIL_BYTES = 600
 _MAX_REPLY_BYTES = 16 << 20
 _POLL_SECONDS = 0.1
+_LONGEST_GAP_SECONDS = 1  # between two polls. In a longer one this process was itself held up
+_START_UP = "start-up"
+# The worker has not touched the card in these stages.
+_STAGE_CAUSES = {_START_UP: Cause.INSTALLATION, LOADING: Cause.INSTALLATION, LOOKING: Cause.SENSORS}
+_SIGNALS_FROM_OUTSIDE: dict[int, str] = {
+    signal.SIGKILL: "Look for the out-of-memory killer in the kernel log (dmesg)",
+    signal.SIGTERM: "Find out what ends clexporter's processes",
+    signal.SIGINT: "Find out what ends clexporter's processes",
+    signal.SIGHUP: "Find out what ends clexporter's processes",
+    signal.SIGXCPU: "Raise the limit on CPU time (ulimit -t)",
+    signal.SIGXFSZ: "Raise the limit on file size (ulimit -f)",
+}
 _QUIET_LIBRARIES = {
     "OPENBLAS_NUM_THREADS": "1",  # or importing numpy spins a thread on every core
     "PYOPENCL_NO_CACHE": "1",  # its lock files outlive a killed worker; drivers cache for us
@@ -35,6 +57,8 @@ class Failure:
     output: str = ""
     """The last that the driver printed."""
     stage: str = ""
+    cause: Cause | None = None
+    """Set if it says nothing about the driver or the card."""
 
     def __str__(self) -> str:
         return f"{self.detail}; it last printed: {self.output}" if self.output else self.detail
@@ -51,7 +75,7 @@ class WorkerOptions:
     environment: Mapping[str, str]
     locks: int
     """A descriptor that the worker inherits, so that its locks last as long as it does."""
-    interruption: Callable[[], str]
+    interruption: Callable[[], str] = lambda: ""
     """Asked often. Gives the reason to stop, if there is one."""
     on_stage: Callable[[Stage], None] = lambda stage: None
 
@@ -83,10 +107,10 @@ class Worker:
         finally:
             os.close(reply_end)
         self._options = options
-        self._deadline = time.monotonic() + options.timeout
+        self._seconds_left = options.timeout
         self._reaping = threading.Lock()
         self._killed = False
-        self._stage = "start-up"
+        self._stage = _START_UP
         self._unread = b""
         self._output = b""
 
@@ -123,12 +147,13 @@ class Worker:
             time.sleep(0.005)
 
     def _listen(self, selector: selectors.BaseSelector) -> Reply | Failure:
-        while not self._killed and (left := self._deadline - time.monotonic()) > 0:
+        polled_at = time.monotonic()
+        while not self._killed and self._seconds_left > 0:
             # Looked at before reading, so that its last words are read. The pipes do not tell:
             # a driver's child may keep them open.
             ending = self._ending()
             wait = _POLL_SECONDS if selector.get_map() else 0.005
-            ready = selector.select(0 if ending else min(left, wait))
+            ready = selector.select(0 if ending else min(self._seconds_left, wait))
             for key, _ in ready:
                 data = os.read(key.fd, 1 << 16)
                 if not data:
@@ -138,10 +163,17 @@ class Worker:
                 elif answer := self._take(data):
                     return answer
             if ending and not ready:
-                return self._failure(Outcome.CRASH, ending)
+                return ending
             if reason := self._options.interruption():
                 raise Interrupted(reason)
-        return self._failure(Outcome.TIMEOUT, f"no answer within {self._options.timeout:g}s")
+            # Only time in which this process ran counts: it may have been stopped or suspended.
+            gap, polled_at = time.monotonic() - polled_at, time.monotonic()
+            self._seconds_left -= gap if gap < _LONGEST_GAP_SECONDS else _POLL_SECONDS
+        what = f"no answer within {self._options.timeout:g}s"
+        if self._is_stopped():
+            what += ", since something stopped the worker (SIGSTOP). Find out what did"
+            return self._failure(Outcome.TIMEOUT, what, Cause.STOPPED)
+        return self._failure(Outcome.TIMEOUT, what)
 
     def _take(self, data: bytes) -> Reply | Failure | None:
         *lines, self._unread = (self._unread + data).split(b"\n")
@@ -153,29 +185,40 @@ class Worker:
             except (msgspec.DecodeError, UnicodeDecodeError) as error:
                 return self._failure(Outcome.ERROR, f"its answer is garbled ({error})")
             if isinstance(reply, Raised):
-                return self._failure(Outcome.ERROR, reply.error)
+                return self._failure(Outcome.ERROR, reply.error, reply.cause)
             if not isinstance(reply, Stage):
                 return reply
             self._stage = reply.name
             self._options.on_stage(reply)
             if self._options.timeout_per_stage:
-                self._deadline = time.monotonic() + self._options.timeout
+                self._seconds_left = self._options.timeout
         return None
 
-    def _ending(self) -> str:
+    def _ending(self) -> Failure | None:
         """How the worker ended, if it has. Leaves it unreaped, so that its group can be killed."""
         try:
             status = os.waitid(os.P_PID, self.pid, os.WEXITED | os.WNOHANG | os.WNOWAIT)
         except ChildProcessError:
-            return "the worker was ended"
+            return self._failure(Outcome.CRASH, "the worker was ended", Cause.STOPPED)
         if status is None:
-            return ""
+            return None
+        number = status.si_status
         if status.si_code == os.CLD_EXITED:
-            return f"the worker exited with status {status.si_status}"
-        return (
-            f"the worker died of signal {status.si_status} ({signal.strsignal(status.si_status)})"
-        )
+            return self._failure(Outcome.CRASH, f"the worker exited with status {number}")
+        what = f"the worker died of signal {number} ({signal.strsignal(number)})"
+        if cure := _SIGNALS_FROM_OUTSIDE.get(number):
+            what += f", which came from outside. {cure}"
+            return self._failure(Outcome.CRASH, what, Cause.STOPPED)
+        return self._failure(Outcome.CRASH, what)
 
-    def _failure(self, outcome: Outcome, what: str) -> Failure:
+    def _is_stopped(self) -> bool:
+        with contextlib.suppress(ChildProcessError):
+            return bool(os.waitid(os.P_PID, self.pid, os.WSTOPPED | os.WNOHANG | os.WNOWAIT))
+        return False
+
+    def _failure(self, outcome: Outcome, what: str, cause: Cause | None = None) -> Failure:
         output = printable(self._output, _OUTPUT_TAIL_BYTES)
-        return Failure(outcome, f"during {self._stage}: {what}", output, self._stage)
+        cause = cause or _STAGE_CAUSES.get(self._stage)
+        if cause is Cause.INSTALLATION:
+            what += ". Check the host's load and its free memory, or reinstall clexporter"
+        return Failure(outcome, f"during {self._stage}: {what}", output, self._stage, cause)

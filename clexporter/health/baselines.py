@@ -2,23 +2,18 @@
 
 import math
 from dataclasses import replace
+from statistics import median
 
 from clexporter.model.history import Baseline
+from clexporter.model.policy import Thresholds
+from clexporter.model.tests import FIGURES
 
 LEAST_SAMPLES = 5
 LEARNING_SAMPLES = 32
-CONFIRMING_PROBES = 3
-LEAST_THRESHOLD = 0.05
-LEAST_TRANSFER_THRESHOLD = 0.2  # transfers share the host's memory and switches with other cards
 
-_ERRATIC_PROBES = 6
 _NOISE_STEPS = 48
 # Three quarters of the steps between normal readings are under this many standard deviations.
 _UPPER_QUARTILE_STEP = 1.627
-
-
-def is_judged(test: str) -> bool:
-    return test != "launch_latency"  # it follows the host's load more than the card's health
 
 
 def is_ready(baseline: Baseline) -> bool:
@@ -29,15 +24,15 @@ def is_suspect(baseline: Baseline) -> bool:
     return bool(baseline.low) and not baseline.slow
 
 
-def threshold(baseline: Baseline, test: str) -> float:
+def threshold(baseline: Baseline, test: str, thresholds: Thresholds) -> float:
     """The share of the level that a reading may lose."""
-    least = LEAST_TRANSFER_THRESHOLD if "_to_" in test else LEAST_THRESHOLD
+    least = FIGURES[test].least_loss(thresholds)
     deviations = 4 + 40 / len(baseline.samples)  # few samples may understate the noise
     return max(least, 1 - math.exp(-deviations * _noise(baseline)))
 
 
-def observe(baseline: Baseline, test: str, figure: float) -> Baseline:
-    judged = _judged(baseline, test, figure) if is_ready(baseline) else baseline
+def observe(baseline: Baseline, test: str, figure: float, thresholds: Thresholds) -> Baseline:
+    judged = _judged(baseline, test, figure, thresholds) if is_ready(baseline) else baseline
     young = len(judged.samples) < LEARNING_SAMPLES
     # Once the noise is known, a card that is slow every other time must not pass for noisy.
     if baseline.last and (young or not (baseline.low or judged.low)):
@@ -56,31 +51,27 @@ def _noise(baseline: Baseline) -> float:
 def _learnt(baseline: Baseline, figure: float) -> Baseline:
     samples = (*baseline.samples, figure)
     # A card that is seldom idle learns for months, and must not learn its own ageing.
-    floor = _median(samples[:LEAST_SAMPLES]) * (1 - 2 * _noise(baseline))
-    return replace(baseline, samples=samples, level=max(_median(samples), floor))
+    floor = median(samples[:LEAST_SAMPLES]) * (1 - 2 * _noise(baseline))
+    return replace(baseline, samples=samples, level=max(median(samples), floor))
 
 
-def _median(values: tuple[float, ...]) -> float:
-    """The statistics module would cost the daemon over half a megabyte."""
-    ordered, middle = sorted(values), len(values) // 2
-    return (ordered[middle] + ordered[~middle]) / 2
-
-
-def _judged(baseline: Baseline, test: str, figure: float) -> Baseline:
-    margin = baseline.level * threshold(baseline, test)
+def _judged(baseline: Baseline, test: str, figure: float, thresholds: Thresholds) -> Baseline:
+    confirming = thresholds.slow_probes
+    erratic = 2 * confirming
+    margin = baseline.level * threshold(baseline, test, thresholds)
     loss = baseline.level - figure
     if loss > margin:
-        low = (*baseline.low, figure)[-_ERRATIC_PROBES:]
-        latest = low[-CONFIRMING_PROBES:]
+        low = (*baseline.low, figure)[-erratic:]
+        latest = low[-confirming:]
         # Three freak readings in a row do happen in a fleet's year, but they seldom agree.
-        agreed = len(latest) == CONFIRMING_PROBES and max(latest) - min(latest) <= margin
-        slow = baseline.slow or agreed or len(low) == _ERRATIC_PROBES
+        agreed = len(latest) == confirming and max(latest) - min(latest) <= margin
+        slow = baseline.slow or agreed or len(low) == erratic
         return replace(baseline, low=low, slow=slow, normal_in_a_row=0)
 
-    normal = min(baseline.normal_in_a_row + 1, CONFIRMING_PROBES)
+    normal = min(baseline.normal_in_a_row + 1, confirming)
     return replace(
         baseline,
         low=(),
-        slow=baseline.slow and loss > margin / 2 and normal < CONFIRMING_PROBES,
+        slow=baseline.slow and loss > margin / 2 and normal < confirming,
         normal_in_a_row=normal,
     )

@@ -1,43 +1,65 @@
 """What an operator's commands change."""
 
-from collections.abc import Callable, Collection
 from dataclasses import replace
+from typing import TypeVar
 
-from clexporter.health.probes import without_failures
-from clexporter.model.history import Capacity, History
-from clexporter.model.host import Card, Host
-from clexporter.model.moment import Moment
-from clexporter.model.verdict import LASTING, SENSED, Reason
+from clexporter.health import faults
+from clexporter.health.context import Context
+from clexporter.inventory.retired import forget
+from clexporter.model.card import Card, Partition
+from clexporter.model.faults import FAULTS, Reason
+from clexporter.model.host import Host
+from clexporter.model.observation import (
+    Cleared,
+    Forgotten,
+    OperatorAction,
+    Paused,
+    Rebaselined,
+    Resumed,
+)
+from clexporter.model.pause import Pause
+
+_Judged = TypeVar("_Judged", Card, Partition)
 
 
-def forget(host: Host, physical_id: str, now: Moment) -> Host:
-    return replace(
-        host,
-        cards=tuple(card for card in host.cards if card.physical_id != physical_id),
-        hidden=tuple(card for card in host.hidden if card.physical_id != physical_id),
-        forgotten={**host.forgotten, physical_id: now},
+def named_cards(host: Host, action: OperatorAction) -> list[Card]:
+    return [c for c in host.known if any(each.id in action.device_ids for each in c.partitions)]
+
+
+def with_action(host: Host, action: OperatorAction, context: Context) -> Host:
+    if isinstance(action, Paused) and not action.device_ids:
+        return replace(host, pause=Pause(action.at, action.seconds))
+    if isinstance(action, Resumed) and not action.device_ids:
+        return replace(host, pause=None).map_cards(lambda card: replace(card, pause=None))
+    for card in named_cards(host, action):
+        match action:
+            case Forgotten():
+                host = forget(host, card, action.at)
+            case Cleared():
+                card = _cleared(faults.run("on_clear", card, context))
+                host = host.with_card(card.map_partitions(_cleared))
+            case Rebaselined():
+                host = host.with_card(_rebaselined(card, action, context))
+            case Paused():
+                host = host.with_card(replace(card, pause=Pause(action.at, action.seconds)))
+            case Resumed():
+                host = host.with_card(replace(card, pause=None))
+    return host
+
+
+def _cleared(judged: _Judged) -> _Judged:
+    standing = judged.faults.values()
+    return judged.without(
+        *(f.reason for f in standing if FAULTS[f.reason].clearable and not f.not_clearable)
     )
 
 
-def apply(host: Host, ids: Collection[str], order: Callable[[History], History]) -> Host:
-    def after(cards: tuple[Card, ...]) -> tuple[Card, ...]:
-        return tuple(replace(c, history=order(c.history)) if c.id in ids else c for c in cards)
+def _rebaselined(card: Card, action: Rebaselined, context: Context) -> Card:
+    def afresh(partition: Partition) -> Partition:
+        if partition.id not in action.device_ids:
+            return partition
+        latency = partition.history.figures.get("launch_latency")
+        history = replace(partition.history, baselines={}, usual_latency_seconds=latency)
+        return replace(partition.without(Reason.SLOW), history=history)
 
-    return replace(host, cards=after(host.cards), hidden=after(host.hidden))
-
-
-def clear(history: History) -> History:
-    return without_failures(history.without(LASTING | SENSED))
-
-
-def rebaseline(history: History) -> History:
-    watch = history.watch
-    if Reason.PCIE_LINK in history.faults:
-        watch = replace(watch, accepted_width=watch.narrow_width)
-    return replace(
-        history.without({Reason.SLOW, Reason.PCIE_LINK}),
-        baselines={},
-        capacity=Capacity(),
-        watch=watch,
-        usual_latency_seconds=history.figures.get("launch_latency"),
-    )
+    return faults.run("on_rebaseline", card.map_partitions(afresh), context)

@@ -1,51 +1,80 @@
-"""Each card's verdict, from all that is known of it."""
+"""Each device's verdict, from all that is known of it."""
 
 from dataclasses import replace
 
-from clexporter.health import baselines, capacity
+from clexporter.health import baselines
 from clexporter.health.limits import peaks
-from clexporter.health.probes import diagnostic_faults
 from clexporter.inventory.targets import benchmark_targets
+from clexporter.model.card import Card, Partition, Presence
 from clexporter.model.duration import format_duration
-from clexporter.model.host import Card, Host, Presence
+from clexporter.model.faults import FAULTS, State
+from clexporter.model.host import Host
 from clexporter.model.moment import Moment
+from clexporter.model.policy import Policy
 from clexporter.model.probe import Outcome
-from clexporter.model.verdict import LASTING, RULES, SENSED, Faults, Reason, State, Verdict
+from clexporter.model.verdict import Verdict
 
 
-def with_verdicts(host: Host, now: Moment) -> Host:
-    if host.pause and not host.pause.seconds_left(now):
-        host = replace(host, pause=None)
+def with_verdicts(host: Host, now: Moment, policy: Policy) -> Host:
     targets = {card.id for card in benchmark_targets(host)}
-    cards = (
-        replace(card, verdict=_verdict(card, host, card.id in targets, now)) for card in host.cards
+
+    def judged(card: Card) -> Card:
+        pause = host.pause or card.pause
+        as_of = pause.start if pause else now  # a pause keeps the last known state
+        return card.map_partitions(
+            lambda each: replace(
+                each, verdict=_verdict(card, each, host, card.id in targets, as_of, policy)
+            )
+        )
+
+    return host.map_cards(judged)
+
+
+def _verdict(
+    card: Card, partition: Partition, host: Host, is_target: bool, now: Moment, policy: Policy
+) -> Verdict:
+    # A card in MIG mode gets no probe that could end what its probes found.
+    standing = card.faults if card.presence is Presence.MIG_MODE else partition.faults | card.faults
+    faults = (
+        {reason: standing[reason] for reason in FAULTS if reason in standing} if standing else {}
     )
-    return replace(host, cards=tuple(cards))
-
-
-def _verdict(card: Card, host: Host, is_target: bool, now: Moment) -> Verdict:
-    faults = _faults(card, host)
-    last = card.history.last_success
-    fresh = last is not None and now.since(last.at) <= host.stale_after_seconds
-    left_alone = _why_left_alone(card, host, is_target)
-    if faults:
-        reason, summary = next(iter(faults.items()))
-        state = RULES[reason].state
-    elif doubt := _doubt(card, host, fresh, left_alone):
+    names = (*card.names, partition.id)
+    verdict = Verdict(
+        faults=faults,
+        excused=frozenset(reason for reason in faults if policy.excuses(names, reason)),
+        not_probed=_why_not_probed(card, partition, host, is_target, policy),
+    )
+    if worst := next(iter(verdict.counted.values()), None):
+        state, summary = FAULTS[worst.reason].state, worst.text
+    elif doubt := _doubt(card, partition, host, now, verdict.not_probed):
         state, summary = State.UNKNOWN, doubt
     else:
         state, summary = State.HEALTHY, "Its last probe gave right results."
+    verdict = _with_ratios(
+        replace(verdict, state=state, summary=summary), card, partition, host, now
+    )
+    least = 1 - policy.thresholds.slowdown
+    low = frozenset(test for test, ratio in verdict.baseline_ratios.items() if ratio < least)
+    return replace(verdict, below_baseline=low) if low else verdict
 
-    verdict = Verdict(state, faults, summary, probeable=not left_alone)
-    figures = card.history.figures
-    if not last or not figures or not fresh or not card.present or last.result.contended:
+
+def _with_ratios(
+    verdict: Verdict, card: Card, partition: Partition, host: Host, now: Moment
+) -> Verdict:
+    history = partition.history
+    last, figures = history.last_success, history.figures
+    if not last or not figures or not card.present or last.result.contended:
+        return verdict
+    if now.since(last.at) > host.stale_after_seconds:
         return verdict
     usual = not last.result.restricted
-    limits = peaks(card.device, card.reading) if usual else {}
+    limits = peaks(partition.device, card.reading) if usual else {}
+    # A slow card is judged by the baselines that it fell below, whatever its conditions.
+    by_test = history.baselines.get(last.result.conditions)
+    if usual and any(each.slow for each in history.current_baselines.values()):
+        by_test = history.current_baselines
     levels = {
-        test: baseline.level
-        for test, baseline in card.history.baselines.get(last.result.conditions, {}).items()
-        if baselines.is_ready(baseline)
+        test: each.level for test, each in (by_test or {}).items() if baselines.is_ready(each)
     }
     return replace(
         verdict,
@@ -55,55 +84,53 @@ def _verdict(card: Card, host: Host, is_target: bool, now: Moment) -> Verdict:
     )
 
 
-def _faults(card: Card, host: Host) -> Faults:
-    faults = diagnostic_faults(card.history) | card.history.faults
-    if card.presence is Presence.LISTED:
-        faults[Reason.CAPACITY_LOST] = capacity.loss(card.history.capacity, card.device)
-    else:
-        # A card in MIG mode gets no probe that could clear the others.
-        kept = LASTING | SENSED if card.present else LASTING
-        faults = {why: what for why, what in faults.items() if why in kept}
-    if host.sensor_problem:
-        faults = {why: what for why, what in faults.items() if why not in SENSED}
-    if card.presence is Presence.ABSENT:
-        faults[Reason.ABSENT] = "It was here before, but no driver lists it now."
-    elif card.presence is Presence.UNLISTED:
-        faults[Reason.UNLISTED] = "It is on the PCI bus, but no OpenCL driver lists it."
-    elif card.presence is Presence.DRIVER_DOWN:
-        listing = host.listing(card.device.driver)
-        cause = f": {listing.detail}" if listing and listing.detail else ""
-        faults[Reason.DRIVER_DOWN] = f"Its driver, {card.device.driver}, is down{cause}."
-    return {reason: faults[reason] for reason in RULES if faults.get(reason)}
+def why_paused(card: Card, host: Host) -> str:
+    """Why the pause of one card forbids a probe of this one."""
+    if card.pause:
+        return f"It is paused; `clexporter resume --device {card.id}` ends the pause."
+    for other in host.paused_cards:
+        if other.device.driver == card.device.driver and not card.device.can_be_opened_alone:
+            return f"Its driver would also open {other.id}, which is paused."
+    return ""
 
 
-def _why_left_alone(card: Card, host: Host, is_target: bool) -> str:
+def _why_not_probed(
+    card: Card, partition: Partition, host: Host, is_target: bool, policy: Policy
+) -> str:
     if card.presence is Presence.MIG_MODE:
         return "It is in MIG mode, so it is watched but not probed."
-    if card.device.obstacle:
-        return f"It cannot be probed: {card.device.obstacle}."
+    if partition.device.obstacle:
+        return f"It cannot be probed: {partition.device.obstacle}."
     if not is_target:
         return "A CPU is probed only on a host without a GPU, or by `check --device`."
+    if not policy.probes((*card.names, partition.id)):
+        return "The config file switches its probes off."
     if card.reading and card.reading.exclusive:
         return "It is in exclusive mode, so only `clexporter check` probes it."
-    return "" if host.probing else "Probes are switched off."
+    return why_paused(card, host) if host.probing else "Probes are switched off."
 
 
-def _doubt(card: Card, host: Host, fresh: bool, left_alone: str) -> str:
-    """Why a card without a fault cannot be called healthy."""
-    history = card.history
+def _doubt(card: Card, partition: Partition, host: Host, now: Moment, not_probed: str) -> str:
+    """Why a device without a fault cannot be called healthy."""
+    history = partition.history
     if card.presence is Presence.AWAITED:
         listing = host.listing(card.device.driver)
-        if listing and listing.host_at_fault:
+        if listing and listing.cause:
             return f"Its driver cannot be asked: {listing.detail}."
         return "Its driver has not come up since the boot."
-    if history.last_success and history.figures and fresh and card.presence is Presence.LISTED:
+    if not card.present:
+        return "No driver lists it."
+    verified = history.last_verified
+    fresh = verified is not None and now.since(verified) <= host.stale_after_seconds
+    if history.figures and fresh and card.presence is Presence.LISTED:
         return ""
-    if left_alone:
-        return left_alone
+    if not_probed:
+        return not_probed
     if history.last_failure and not history.figures:
         result = history.last_failure.result
         if result.outcome is Outcome.WRONG_RESULT:
-            return "It has not been probed since its fault was cleared."
-        return f"Its last probe failed: {result.detail}."
+            return "It has not passed a probe since its wrong result."
+        how = "failed" if result.failed else "could not be run"
+        return f"Its last probe {how}: {result.detail}."
     since = f"for over {format_duration(host.stale_after_seconds)}" if history.figures else "yet"
     return f"It has not been probed {since}{'; a job is on it' if card.busy else ''}."

@@ -3,11 +3,10 @@
 Only what the kernel has cached is read, so this neither wakes a card nor hangs with one.
 """
 
-import contextlib
 import os
 from pathlib import Path
 
-from clexporter.host.files import link_target, read_number
+from clexporter.host.files import link_target, read_number, unless_unreadable
 from clexporter.model.device import PciAddress
 from clexporter.model.reading import BusDevice
 from clexporter.model.text import printable
@@ -19,9 +18,9 @@ _BRIDGE = 0x0604
 
 def scan_bus(sysfs: str) -> dict[PciAddress, BusDevice]:
     found = {}
-    with contextlib.suppress(OSError):
+    with unless_unreadable():
         for path in Path(sysfs, _DEVICES).iterdir():
-            with contextlib.suppress(OSError, ValueError):
+            with unless_unreadable(ValueError):
                 if (pci_class := _number(path / "class") >> 16) in (DISPLAY, ACCELERATOR):
                     device = _describe(path, pci_class)
                     found[device.address] = device

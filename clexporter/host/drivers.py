@@ -3,10 +3,12 @@
 import importlib.util
 import itertools
 import os
+import zlib
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 
+from clexporter.host.files import link_target, unless_unreadable
 from clexporter.model.driver import Driver
 from clexporter.model.text import printable
 
@@ -32,6 +34,14 @@ def find_drivers(environment: Mapping[str, str] = os.environ) -> tuple[Driver, .
         name = next(each for each in itertools.chain([driver.name], numbered) if each not in found)
         found[name] = replace(driver, name=name)
     return tuple(found.values())
+
+
+def viewpoint(environment: Mapping[str, str] = os.environ) -> str:
+    """A digest of what decides which drivers this process finds, and which cards they show it."""
+    names = ("OCL_ICD_VENDORS", "OCL_ICD_FILENAMES", "OPENCL_VENDOR_PATH", "LD_LIBRARY_PATH")
+    mounts = link_target(Path("/proc/self/ns/mnt"))
+    parts = os.geteuid(), sorted(os.getgroups()), mounts, [environment.get(name) for name in names]
+    return f"{zlib.crc32(ascii(parts).encode()):08x}"
 
 
 def isolating_environment(driver: Driver) -> dict[str, str]:
@@ -79,19 +89,19 @@ def _candidates(environment: Mapping[str, str]) -> Iterator[Driver]:
 
 
 def _icd_files(directory: Path) -> list[Path]:
-    try:
+    with unless_unreadable():
         return sorted(path for path in directory.iterdir() if path.suffix == ".icd")
-    except OSError:
-        return []
+    return []
 
 
 def _from_icd(path: Path) -> Driver:
-    try:
+    lines = []
+    with (
+        unless_unreadable(UnicodeDecodeError),
         # Without O_NONBLOCK a named pipe would stall the daemon.
-        with open(path, "rb", opener=lambda name, how: os.open(name, how | os.O_NONBLOCK)) as file:
-            lines = (file.read(_MAX_ICD_BYTES) or b"").decode("utf-8-sig").split("\n")
-    except (OSError, UnicodeDecodeError):
-        lines = []
+        open(path, "rb", opener=lambda name, how: os.open(name, how | os.O_NONBLOCK)) as file,
+    ):
+        lines = (file.read(_MAX_ICD_BYTES) or b"").decode("utf-8-sig").split("\n")
     library = next(filter(None, (line.strip("\0 \t\r") for line in lines)), "")
     return Driver(printable(path.stem), printable(library, _MAX_ICD_BYTES), _shown(path))
 

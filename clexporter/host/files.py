@@ -1,8 +1,23 @@
 """Reads sysfs and procfs, where any file may be absent, forbidden or gone a moment later."""
 
+import contextlib
+import errno
+from collections.abc import Iterator
 from pathlib import Path
 
 _MAX_FILE_BYTES = 1 << 16
+
+
+@contextlib.contextmanager
+def unless_unreadable(*other_errors: type[Exception]) -> Iterator[None]:
+    """Passes over a file that cannot be read, but not over a process that can read none."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno in (errno.EMFILE, errno.ENFILE, errno.ENOMEM):
+            raise
+    except other_errors:
+        pass
 
 
 def read_bytes(path: Path) -> bytes:

@@ -2,11 +2,14 @@
 
 import os
 import re
+import resource
 import shutil
 from collections.abc import Iterable
+from dataclasses import dataclass
 from pathlib import Path
 
 from clexporter.host.drivers import is_embedded
+from clexporter.model.cause import Cause
 from clexporter.model.device import Device, Platform
 
 _NEEDS_CACHE = (
@@ -17,13 +20,31 @@ _NEEDS_TOOLCHAIN = (
     "this driver links each kernel with the host's ld, libgcc and libc."
     " Install a C toolchain, such as the packages gcc and libc6-dev"
 )
+_CHECK_LIMITS = (
+    "Check the free memory, and the limits on memory, processes and open files (ulimit -a, or the"
+    " service's or container's)"
+)
 # What PoCL prints as it gives up. A full disk stops the linker too, so the cache comes first.
-_CURES = {
-    r"failed to map segment|[Cc]ould not create.*(cache|directory)": _NEEDS_CACHE,
-    r"(output stream|link failed): (No space left|Disk quota)": _NEEDS_CACHE,
-    r"Final linking of kernel|cannot find -l|unable to execute command": _NEEDS_TOOLCHAIN,
+_POCL_SIGNS = {
+    r"failed to map segment|[Cc]ould not create.*(cache|directory)": Cause.CACHE,
+    r"(output stream|link failed): (No space left|Disk quota)": Cause.CACHE,
+    r"Final linking of kernel|cannot find -l|unable to execute command": Cause.TOOLCHAIN,
 }
-_BROKEN_IMPORT = r"\b(ImportError|ModuleNotFoundError): .{1,200}"
+_SHORTAGE = (
+    r"\bMemoryError\b|std::bad_alloc|LLVM ERROR: out of memory|can't start new thread"
+    r"|pthread_create|PTHREAD ERROR|Too many open files"
+)
+_BROKEN_INSTALL = (
+    r"\b(ImportError|ModuleNotFoundError|FileNotFoundError|SyntaxError): .{1,200}"
+    r"|No module named [\w.]+"
+)
+# A driver reserves far more address space than it fills, and starts a thread for each core.
+_AMPLE_LIMITS = {
+    resource.RLIMIT_AS: (256 << 30, "address space (ulimit -v)"),
+    resource.RLIMIT_DATA: (16 << 30, "data size (ulimit -d)"),
+    resource.RLIMIT_NPROC: (64 + 4 * (os.cpu_count() or 1), "processes (ulimit -u)"),
+    resource.RLIMIT_NOFILE: (128, "open files (ulimit -n)"),
+}
 # Where Debian, Red Hat, SUSE and Arch keep what the linker is asked for, under /usr.
 _LINKED_FILES = {
     "libgcc": ("lib*/gcc/*/*/libgcc.a",),
@@ -31,11 +52,43 @@ _LINKED_FILES = {
 }
 
 
-def host_problem(evidence: str) -> str:
-    """The cause and its cure if a failed worker's last words point at the host, else nothing."""
-    if found := re.search(_BROKEN_IMPORT, evidence):
-        return f"a worker cannot load its libraries ({found[0]}). Reinstall clexporter"
-    return next((cure for sign, cure in _CURES.items() if re.search(sign, evidence)), "")
+@dataclass(frozen=True, slots=True)
+class HostProblem:
+    cause: Cause
+    text: str
+    """What is wrong, and the cure."""
+
+
+def host_problem(evidence: str) -> HostProblem | None:
+    """What is wrong with the host, if a failed worker's last words point at it."""
+    if limit := _tight_limit(evidence):
+        return limit
+    if found := re.search(_SHORTAGE, evidence):
+        text = f"the host is short of resources ({found[0]}). {_CHECK_LIMITS}"
+        return HostProblem(Cause.RESOURCES, text)
+    if found := re.search(_BROKEN_INSTALL, evidence):
+        text = f"clexporter cannot load its files ({found[0].partition('. ')[0]}). Reinstall clexporter"
+        return HostProblem(Cause.INSTALLATION, text)
+    for sign, cause in _POCL_SIGNS.items():
+        if re.search(sign, evidence):
+            return HostProblem(cause, _NEEDS_CACHE if cause is Cause.CACHE else _NEEDS_TOOLCHAIN)
+    return None
+
+
+def _tight_limit(evidence: str) -> HostProblem | None:
+    """Under such a limit a driver fails in any way at all, so no failure is the card's."""
+    for kind, (ample, name) in _AMPLE_LIMITS.items():
+        limit, _ = resource.getrlimit(kind)
+        if limit != resource.RLIM_INFINITY and limit < ample:
+            text = f"the limit on {name} is too low for a driver. Raise it. Under it: {evidence}"
+            return HostProblem(Cause.RESOURCES, text)
+    return None
+
+
+def shortage(error: BaseException) -> str:
+    """For this process's own failure to start a worker or a thread, or to open a file."""
+    cause = getattr(error, "strerror", None) or str(error) or "out of memory"
+    return f"the host is short of resources ({cause}). {_CHECK_LIMITS}"
 
 
 def toolchain_problem(device: Device) -> str:

@@ -5,11 +5,8 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from clexporter.model.card import Card, Presence
 from clexporter.model.device import AMD, NVIDIA
-from clexporter.model.host import Card
-
-Board = tuple[Card, ...]
-"""One physical card: its partitions, or its one device."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,50 +15,43 @@ class _Marks:
     serial: str
 
 
-def boards(cards: Sequence[Card]) -> list[Board]:
-    by_id: dict[str, Board] = {}
-    for card in cards:
-        by_id[card.physical_id] = (*by_id.get(card.physical_id, ()), card)
-    return list(by_id.values())
-
-
 def recognise(
-    seen: Sequence[Board], known: Sequence[Board], retired: Sequence[Board]
-) -> dict[str, Board]:
-    """For each seen board's ID, the remembered board that it is, if any."""
+    seen: Sequence[Card], known: Sequence[Card], retired: Sequence[Card]
+) -> dict[str, Card]:
+    """For each seen card's ID, the remembered card that it is, if any."""
     marks = _unique_marks(seen)
-    unclaimed = [(board, _marks(board)) for board in (*known, *retired)]
-    found: dict[str, Board] = {}
-    for board, own in zip(seen, marks, strict=True):
-        slot = board[0].physical_id
-        matches = [each for each in unclaimed if _same(own, each[1])]
-        if matches:
-            match = min(matches, key=lambda each: each[0][0].physical_id != slot)
-            found[slot] = match[0]
-            unclaimed.remove(match)
+    unclaimed = {card.key: (card, _marks(card)) for card in (*known, *retired)}
+    found: dict[str, Card] = {}
+    for card, own in zip(seen, marks, strict=True):
+        if matches := [old for old, mark in unclaimed.values() if _same(own, mark)]:
+            found[card.id] = min(matches, key=lambda old: old.id != card.id)
+            del unclaimed[found[card.id].key]
 
-    by_slot = {old[0].physical_id: (old, mark) for old, mark in unclaimed if old in known}
-    for board, own in zip(seen, marks, strict=True):
-        slot = board[0].physical_id
-        if slot not in found and slot in by_slot:
-            old, mark = by_slot[slot]
-            if _same(own, mark) is not False and not _other_model(board, old):
-                found[slot] = old
+    # A forgotten card keeps its claim to its slot, unless another card has been there since.
+    forgotten = (card for card in retired if card.presence is Presence.FORGOTTEN)
+    by_slot = {old.id: old for old in (*forgotten, *known)}
+    for card, own in zip(seen, marks, strict=True):
+        old = by_slot.get(card.id)
+        if card.id in found or old is None or old.key not in unclaimed:
+            continue
+        if _same(own, _marks(old)) is not False and not _other_model(card, old):
+            found[card.id] = old
     return found
 
 
-def _marks(board: Board) -> _Marks:
-    device = board[0].device
+def _marks(card: Card) -> _Marks:
+    device = card.device
     # Intel's and Arm's encode the model, and Mesa's the bus. ROCm's is the chip's own number,
     # spelled out in hexadecimal digits, where the chip has one.
     from_chip = re.fullmatch(r"(3[0-9]|6[1-6]){16}", device.uuid.replace("-", ""))
     unique = device.vendor_id == NVIDIA or (device.vendor_id == AMD and from_chip)
-    trusted = unique and len(board) == 1 and "mesa" not in device.platform.vendor.lower()
-    return _Marks(device.uuid if trusted else "", board[0].serial)
+    whole = len(card.partitions) == 1
+    trusted = unique and whole and "mesa" not in device.platform.vendor.lower()
+    return _Marks(device.uuid if trusted else "", card.serial)
 
 
-def _unique_marks(seen: Sequence[Board]) -> list[_Marks]:
-    marks = [_marks(board) for board in seen]
+def _unique_marks(seen: Sequence[Card]) -> list[_Marks]:
+    marks = [_marks(card) for card in seen]
     uuids, serials = Counter(m.uuid for m in marks), Counter(m.serial for m in marks)
     return [
         _Marks(m.uuid if uuids[m.uuid] == 1 else "", m.serial if serials[m.serial] == 1 else "")
@@ -77,12 +67,12 @@ def _same(first: _Marks, second: _Marks) -> bool | None:
     return None
 
 
-def _other_model(board: Board, old: Board) -> bool:
-    now, then = board[0].device, old[0].device
+def _other_model(card: Card, old: Card) -> bool:
+    now, then = card.device, old.device
     if now.vendor_id and then.vendor_id and now.vendor_id != then.vendor_id:
         return True
     # A new driver, or a new partitioning, may give the same card a new name.
     as_before = (now.driver, now.driver_version) == (then.driver, then.driver_version)
     both_named = bool(now.model and then.model)
-    comparable = as_before and both_named and len(board) == len(old)
+    comparable = as_before and both_named and len(card.partitions) == len(old.partitions)
     return comparable and now.steady_model != then.steady_model

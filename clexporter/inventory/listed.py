@@ -6,9 +6,9 @@ from dataclasses import replace
 from clexporter.inventory.duplicates import split_duplicates
 from clexporter.inventory.naming import label_order, named
 from clexporter.inventory.unlisted import from_bus
+from clexporter.model.card import Card, Partition, Presence, Sighting
 from clexporter.model.device import NVIDIA, Device, PciAddress
 from clexporter.model.driver import DriverStatus
-from clexporter.model.host import Card, Presence, Sighting
 from clexporter.model.reading import BusDevice
 from clexporter.model.survey import Survey
 
@@ -21,8 +21,9 @@ def listed_cards(survey: Survey, known: Sequence[Card]) -> tuple[list[Card], set
         for each in survey.listings
         if each.status not in (DriverStatus.OK, DriverStatus.NO_DEVICES)
     }
-    unheard = [card.device for card in known if card.device.driver in silent]
-    heard = [card.device for card in known if card.device.driver not in silent]
+    remembered = [partition.device for card in known for partition in card.partitions]
+    unheard = [device for device in remembered if device.driver in silent]
+    heard = [device for device in remembered if device.driver not in silent]
     listed = [device for listing in survey.listings for device in listing.devices]
     kept, repeated = split_duplicates([*listed, *unheard])
     devices = named([device for device in kept if device not in unheard], [*heard, *unheard])
@@ -32,11 +33,17 @@ def listed_cards(survey: Survey, known: Sequence[Card]) -> tuple[list[Card], set
     absorbed = {device.id for device in named(repeated, rest) if device.pci_address is None}
 
     in_mig = _in_mig_mode(survey, known)
-    cards = [
-        _card(each, Presence.LISTED, survey) for each in devices if each.pci_address not in in_mig
-    ]
-    cards += [_card(each, Presence.MIG_MODE, survey) for each in in_mig.values()]
+    by_card: dict[str, list[Device]] = {}
+    for device in sorted(devices, key=label_order):
+        if device.pci_address not in in_mig:
+            by_card.setdefault(card_label(device), []).append(device)
+    cards = [_card(each, Presence.LISTED, survey) for each in by_card.values()]
+    cards += [_card([each], Presence.MIG_MODE, survey) for each in in_mig.values()]
     return sorted(cards, key=lambda card: label_order(card.device)), absorbed
+
+
+def card_label(device: Device) -> str:
+    return str(device.pci_address or device.id)
 
 
 def _in_mig_mode(survey: Survey, known: Sequence[Card]) -> dict[PciAddress, Device]:
@@ -57,10 +64,13 @@ def _in_mig_mode(survey: Survey, known: Sequence[Card]) -> dict[PciAddress, Devi
     return found
 
 
-def _card(device: Device, presence: Presence, survey: Survey) -> Card:
-    hiding = survey.hiding.get(device.vendor_id or 0, "")
-    sighting = Sighting(survey.started.boot, device.pci_address in survey.bus, hiding)
-    reading = survey.reading(device.pci_address)
-    if reading is None or not reading.is_of(device):
-        return Card(device, presence, sighting=sighting)
-    return Card(device, presence, reading.serial, reading.vbios, sighting)
+def _card(devices: Sequence[Device], presence: Presence, survey: Survey) -> Card:
+    first = devices[0]
+    hiding = survey.hiding.get(first.vendor_id or 0, "")
+    on_bus = first.pci_address in survey.bus
+    sighting = Sighting(survey.started.boot, on_bus, hiding, survey.viewpoint)
+    card = Card(card_label(first), tuple(map(Partition, devices)), presence, sighting=sighting)
+    reading = survey.reading(first.pci_address)
+    if reading is None or not reading.is_of(first):
+        return card
+    return replace(card, serial=reading.serial, vbios=reading.vbios)

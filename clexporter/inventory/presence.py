@@ -1,63 +1,50 @@
 """Which cards a host has, given the latest survey and the cards that it had."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from clexporter.health.capacity import high_water
-from clexporter.health.probes import without_failures
-from clexporter.inventory.identity import Board, boards, recognise
+from clexporter.inventory import retired
+from clexporter.inventory.identity import recognise
 from clexporter.inventory.listed import listed_cards
 from clexporter.inventory.naming import label_order
 from clexporter.inventory.unlisted import unlisted_cards
+from clexporter.model.card import Card, LogState, Partition, Presence
 from clexporter.model.device import Device
 from clexporter.model.driver import Driver, DriverStatus, Listing
-from clexporter.model.history import History, SensorState
-from clexporter.model.host import Card, Host, Presence
+from clexporter.model.host import Host
 from clexporter.model.survey import Survey
-from clexporter.model.verdict import LASTING
-
-MAX_RETIRED_CARDS = 32
 
 
 def with_survey(host: Host, survey: Survey) -> Host:
-    known = [c for c in (*host.cards, *host.hidden) if c.presence is not Presence.UNLISTED]
+    known = [card for card in host.known if card.presence is not Presence.UNLISTED]
     listed, absorbed = listed_cards(survey, known)
     too_old = {label for label, at in host.forgotten.items() if not survey.started.is_after(at)}
-    seen = boards([card for card in listed if card.physical_id not in too_old])
-    known_boards, retired = boards(known), [(card,) for card in host.retired]
-    earlier = recognise(seen, known_boards, retired)
+    seen = [card for card in listed if card.id not in too_old]
+    earlier = recognise(seen, known, host.retired)
     present = [
-        card
-        for board in seen
-        for card in _carried(
-            board, earlier.get(board[0].physical_id) or _newcomer(board, host), listed
-        )
+        _carried(card, earlier.get(card.id) or _newcomer(card, host, survey)) for card in seen
     ]
 
-    rest = [
-        board
-        for board in known_boards
-        if board not in earlier.values() and not _is_superseded(board[0], present, absorbed)
-    ]
+    claimed = {card.key for card in earlier.values()}
+    rest = [c for c in known if c.key not in claimed and not _is_superseded(c, present, absorbed)]
     unseen, replaced = _in_their_slots(rest, present, earlier)
     hidden = [card for card in unseen if _is_hidden(card, survey)]
-    lost = [card for card in unseen if card not in hidden]
+    lost = [card for card in unseen if not _is_hidden(card, survey)]
     cards = present + [replace(card, presence=_whereabouts(card, lost, survey)) for card in lost]
 
-    on_bus = {card.id: card for card in unlisted_cards(survey, cards + hidden)}
-    cards += [_kept(card, host) for label, card in on_bus.items() if label not in host.forgotten]
-    cards.sort(key=lambda card: label_order(card.device))
-    addresses = set(map(str, survey.bus)) - {card.physical_id for card in present}
-    still_retired = [card for (card,) in retired if (card,) not in earlier.values()]
+    standing = {card.id for card in host.cards if card.presence is Presence.UNLISTED}
+    on_bus = unlisted_cards(survey, cards + hidden, standing)
+    cards += [_kept(card, host, survey) for card in on_bus if card.id not in host.forgotten]
+    addresses = set(map(str, survey.bus)) - {card.id for card in present}
     return replace(
         host,
         listings=survey.listings + _uninstalled(cards, survey),
-        cards=tuple(cards),
+        cards=_in_order(cards),
         listed=True,
         booting=survey.booting,
         hides_cards=any(survey.hiding.values()),
         hidden=tuple(hidden),
-        retired=(*still_retired, *replaced)[-MAX_RETIRED_CARDS:],
+        retired=retired.bounded(c for c in (*host.retired, *replaced) if c.key not in claimed),
         forgotten={k: at for k, at in host.forgotten.items() if k in too_old or k in addresses},
     )
 
@@ -65,60 +52,51 @@ def with_survey(host: Host, survey: Survey) -> Host:
 def as_stored(host: Host, survey: Survey) -> Host:
     """With the cards that were hidden from whoever listed last, but are not from this process."""
     shown = [card for card in host.hidden if not _is_hidden(card, survey)]
-    cards = sorted([*host.cards, *shown], key=lambda card: label_order(card.device))
-    return replace(host, cards=tuple(cards), hidden=tuple(c for c in host.hidden if c not in shown))
+    hidden = tuple(card for card in host.hidden if _is_hidden(card, survey))
+    return replace(host, cards=_in_order([*host.cards, *shown]), hidden=hidden)
 
 
-def _newcomer(board: Board, host: Host) -> Board:
+def _in_order(cards: Iterable[Card]) -> tuple[Card, ...]:
+    return tuple(sorted(cards, key=lambda card: label_order(card.device)))
+
+
+def _with_key(card: Card, survey: Survey) -> Card:
+    name = card.device.uuid or card.serial or card.id
+    return replace(card, key=f"{name} at {card.id} since {survey.started.wall:.3f}")
+
+
+def _newcomer(card: Card, host: Host, survey: Survey) -> Card:
     """What a card that is new to the listings takes over from its slot."""
-    slot = next((c for c in host.cards if c.physical_id == board[0].physical_id), None)
-    if slot is None:
-        return board
-    if slot.presence is Presence.UNLISTED:
-        history = slot.history  # its own, from its sensors
-    else:
-        history = History(watch=SensorState(xid_cursor=slot.history.watch.xid_cursor))
-    return tuple(replace(card, history=history) for card in board)
+    slot = next((each for each in host.known if each.id == card.id), None)
+    if slot and slot.presence is Presence.UNLISTED:
+        return slot  # the same card, with what its sensors and the log have told
+    # The log's earlier lines are about the card that was here before.
+    slot = slot or next((each for each in reversed(host.retired) if each.id == card.id), None)
+    return _with_key(replace(card, log=LogState(slot.log.cursor)) if slot else card, survey)
 
 
-def _carried(board: Board, old: Board, listed: Sequence[Card]) -> Iterator[Card]:
-    """The board's devices, with what was known of it."""
-    for index, card in enumerate(board):
-        before = old[index] if len(old) == len(board) else _repartitioned(old)
-        if before.physical_id != card.physical_id:
-            before = _out_of_its_slot(before)
-        if not before.present or before.device.driver_version != card.device.driver_version:
-            before = replace(before, history=without_failures(before.history))
-        card = replace(
-            before,
-            device=card.device,
-            presence=card.presence,
-            sighting=card.sighting,
-            serial=card.serial or before.serial,
-            vbios=card.vbios or before.vbios,
-        )
-        if card.presence is Presence.LISTED:
-            partitions = sum(_same_chip(card.device, each.device) for each in listed) or 1
-            capacity = high_water(card.history.capacity, card.device, partitions)
-            card = replace(card, history=replace(card.history, capacity=capacity))
-        yield card
-
-
-def _out_of_its_slot(card: Card) -> Card:
-    watch = replace(card.history.watch, widest_link=0, accepted_width=None)
-    return replace(card, history=replace(card.history, watch=watch), reading=None, busy=None)
-
-
-def _repartitioned(old: Board) -> Card:
-    """Figures mean nothing for parts of another size, but corruption was the card's."""
-    first = old[0].history
-    faults = {why: what for c in old for why, what in c.history.faults.items() if why in LASTING}
+def _carried(card: Card, old: Card) -> Card:
+    """The listed card, with what was known of it."""
+    if old.presence is Presence.FORGOTTEN:
+        old = retired.returned(old)
+    if old.id != card.id:
+        old = replace(old, reading=None, busy=None)
+    partitions = card.partitions  # figures mean nothing for parts of another size
+    if len(old.partitions) == len(partitions):
+        pairs = zip(old.partitions, partitions, strict=True)
+        partitions = tuple(replace(before, device=now.device) for before, now in pairs)
     return replace(
-        old[0], history=History(faults=faults, watch=first.watch, capacity=first.capacity)
+        old,
+        id=card.id,
+        partitions=partitions,
+        presence=card.presence,
+        sighting=card.sighting,
+        serial=card.serial or old.serial,
+        vbios=card.vbios or old.vbios,
     )
 
 
-def _same_chip(first: Device, second: Device) -> bool:
+def same_chip(first: Device, second: Device) -> bool:
     """Some cards give each partition a function number of its own."""
     one, other = first.pci_address, second.pci_address
     if one is None or other is None:
@@ -130,32 +108,30 @@ def _is_superseded(card: Card, present: Sequence[Card], absorbed: set[str]) -> b
     if card.device.is_cpu and any(not each.device.is_cpu for each in present):
         return True  # nobody misses a CPU device beside a GPU
     was_partition = not card.sighting.on_bus and any(
-        each.sighting.on_bus and _same_chip(card.device, each.device) for each in present
+        each.sighting.on_bus and same_chip(card.device, each.device) for each in present
     )
     return card.id in absorbed or was_partition
 
 
 def _in_their_slots(
-    unseen: Sequence[Board], present: Sequence[Card], earlier: dict[str, Board]
+    unseen: Sequence[Card], present: Sequence[Card], earlier: dict[str, Card]
 ) -> tuple[list[Card], list[Card]]:
     """Split into the cards that are still owed, and those that a new card has replaced."""
-    taken = {card.physical_id for card in present}
-    free = taken | {board[0].physical_id for board in unseen}
-    vacated = [b[0] for b in earlier.values() if b[0].physical_id not in free]
+    taken = {card.id for card in present}
+    occupied = taken | {card.id for card in unseen}
+    vacated = [card for card in earlier.values() if card.id not in occupied]
     owed, replaced = list[Card](), list[Card]()
-    for board in unseen:
-        slot = board[0].physical_id
-        if slot not in taken:
-            owed += board
-        elif slot in earlier and vacated:
+    for card in unseen:
+        if card.id not in taken:
+            owed.append(card)
+        elif card.id in earlier and vacated:
             # Losing a card can renumber the bus, so that its neighbour gets its address.
             other = vacated.pop(0)
-            device = replace(
-                board[0].device, id=other.physical_id, pci_address=other.device.pci_address
-            )
-            owed.append(replace(board[0], device=device))
+            device = replace(card.device, id=other.id, pci_address=other.device.pci_address)
+            partition = replace(card.partitions[0], device=device)
+            owed.append(replace(card, id=other.id, partitions=(partition,)))
         else:
-            replaced.append(board[0] if len(board) == 1 else _repartitioned(board))
+            replaced.append(card)
     return owed, replaced
 
 
@@ -175,26 +151,33 @@ def _is_hidden(card: Card, survey: Survey) -> bool:
 
 def _whereabouts(card: Card, lost: Sequence[Card], survey: Survey) -> Presence:
     listing = survey.listing(card.device.driver)
+    if card.pause:
+        return card.presence  # a reset may take it off the bus for a while
     if (listing and listing.up) or _left_the_bus(card, survey) or card.presence is Presence.ABSENT:
         return Presence.ABSENT
-    in_grace = survey.booting and card.sighting.boot != survey.started.boot
-    if in_grace or (listing and listing.host_at_fault):
+    if listing and listing.status is DriverStatus.PAUSED:
+        return card.presence
+    if listing and listing.cause:
+        return card.presence if card.presence is Presence.DRIVER_DOWN else Presence.AWAITED
+    if survey.booting and card.sighting.boot != survey.started.boot:
         return Presence.AWAITED
-    lost_together = {
-        each.physical_id
+    lost_together = [
+        each
         for each in lost
         if each.device.driver == card.device.driver and each.presence is not Presence.ABSENT
-    }
+    ]
     failed = listing is not None and listing.status is not DriverStatus.NO_DEVICES
     if failed or card.device.pci_address in survey.bus or len(lost_together) > 1:
         return Presence.DRIVER_DOWN
     return Presence.ABSENT
 
 
-def _kept(unlisted: Card, host: Host) -> Card:
+def _kept(unlisted: Card, host: Host, survey: Survey) -> Card:
     """With what its sensors have told so far."""
     earlier = host.card(unlisted.id)
-    return replace(earlier, device=unlisted.device) if earlier and not earlier.present else unlisted
+    if earlier and earlier.presence is Presence.UNLISTED:
+        return replace(earlier, partitions=(Partition(unlisted.device),))
+    return _with_key(unlisted, survey)
 
 
 def _uninstalled(cards: Sequence[Card], survey: Survey) -> tuple[Listing, ...]:

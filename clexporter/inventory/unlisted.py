@@ -3,8 +3,9 @@
 from collections import Counter
 from collections.abc import Sequence
 
+from clexporter.model.card import Card, Partition, Presence
 from clexporter.model.device import AMD, INTEL, NVIDIA, Device, DeviceType
-from clexporter.model.host import Card, Presence
+from clexporter.model.driver import DriverStatus
 from clexporter.model.reading import BusDevice
 from clexporter.model.survey import Survey
 
@@ -24,12 +25,15 @@ def from_bus(found: BusDevice, model: str = "") -> Device:
     )
 
 
-def unlisted_cards(survey: Survey, known: Sequence[Card]) -> list[Card]:
+def unlisted_cards(survey: Survey, known: Sequence[Card], standing: set[str]) -> list[Card]:
+    """`standing` are the labels of those that were unlisted before."""
     addresses = {card.device.pci_address for card in known}
     gpus = [card for card in known if not card.device.is_cpu]
     listed_vendors = {card.device.vendor_id for card in gpus if card.present}
     # Some drivers tell no address, so their cards can only be counted off.
     unaddressed = Counter(card.device.vendor_id for card in gpus if not card.device.pci_address)
+    # If a driver could not be asked, nobody knows whether it would list a new card.
+    unasked = any(each.cause or each.status is DriverStatus.PAUSED for each in survey.listings)
     cards = []
     for address, found in sorted(survey.bus.items()):
         if address in addresses or found.passed_through or found.virtual:
@@ -39,10 +43,12 @@ def unlisted_cards(survey: Survey, known: Sequence[Card]) -> list[Card]:
             continue
         vendor_is_up = found.vendor_id in listed_vendors
         excused = survey.hiding.get(found.vendor_id) or (survey.booting and not vendor_is_up)
+        if unasked and str(address) not in standing:
+            continue
         if not excused and _is_for_computing(found, vendor_is_up):
             reading = survey.reading(address)
             device = from_bus(found, reading.model if reading else "")
-            cards.append(Card(device, Presence.UNLISTED))
+            cards.append(Card(device.id, (Partition(device),), Presence.UNLISTED))
     return cards
 
 

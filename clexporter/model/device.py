@@ -156,6 +156,11 @@ class Device:
         return self.device_type is DeviceType.CPU
 
     @property
+    def can_be_opened_alone(self) -> bool:
+        """NVIDIA's own driver can be told to leave out every card but this one."""
+        return self.vendor_id == NVIDIA and bool(self.compute_capability and self.uuid)
+
+    @property
     def obstacle(self) -> str:
         """Why no kernel of ours can run here, and the cure. Empty if one can."""
         if self.device_type is DeviceType.CUSTOM:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from enum import StrEnum, auto
 
+from clexporter.model.cause import Cause
 from clexporter.model.device import Device, Platform
 
 
@@ -23,6 +24,8 @@ class DriverStatus(StrEnum):
     TIMEOUT = auto()
     CRASH = auto()
     ERROR = auto()
+    PAUSED = auto()
+    """It was not asked, since it could open a card that is paused."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,8 +35,11 @@ class Listing:
     detail: str = ""
     platforms: tuple[Platform, ...] = ()
     devices: tuple[Device, ...] = ()
-    host_at_fault: bool = False
-    """The host is misconfigured, and `detail` says how to mend that."""
+    cause: Cause | None = None
+    """Set if the host stood in the way, so that it says nothing of any card.
+
+    `detail` then has the cure.
+    """
 
     @property
     def up(self) -> bool:
@@ -46,7 +52,7 @@ class Listing:
 
     @property
     def cure(self) -> str:
-        return "" if self.host_at_fault else _CURES.get(self.status, "")
+        return "" if self.cause else _CURES.get(self.status, "")
 
 
 _CURES = {

@@ -2,6 +2,7 @@
 
 import msgspec
 
+from clexporter.model.cause import Cause
 from clexporter.model.device import Device, PciAddress
 from clexporter.model.driver import Driver, Listing
 from clexporter.model.findings import Burn
@@ -12,6 +13,7 @@ from clexporter.model.source import SourceStatus
 
 LOOKING = "the look for a job"
 """The stage of a probe in which only the sensors have been used."""
+LOADING = "the loading of the tests"
 OPENING = "the opening of the device"
 
 
@@ -69,6 +71,7 @@ class Raised(Message, frozen=True):
     """An exception that the worker had no better answer for."""
 
     error: str
+    cause: Cause | None = None
 
 
 Request = ListDevices | Probe | ReadSensors

@@ -18,6 +18,9 @@ class Moment:
             return max(self.uptime - earlier.uptime, 0)
         return max(self.wall - earlier.wall, self.uptime)  # a reboot lies between the two
 
+    def earlier_by(self, seconds: float) -> "Moment":
+        return Moment(self.wall - seconds, self.boot, self.uptime - seconds)
+
     def is_after(self, other: "Moment") -> bool:
         """Call it on a moment of this boot, which follows all of any other."""
         return self.boot != other.boot or self.uptime > other.uptime

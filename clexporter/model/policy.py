@@ -46,6 +46,8 @@ class Thresholds:
     """Readings in a row that must show a slowdown. A change of clocks can show as one."""
     thermal_retest_seconds: float = 300
     """Real load without a slowdown that ends a thermal fault."""
+    load_utilization: Share = 0.5
+    """The utilisation from which a job counts as real load."""
     xid_seconds: float = 3600
     """Time without another hardware Xid that ends the `xid` fault."""
     light_free_bytes: int = 2 << 30

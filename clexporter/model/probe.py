@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from enum import StrEnum, auto
 
+from clexporter.model.cause import Cause
 from clexporter.model.findings import Findings
 from clexporter.model.plan import Level
 
@@ -14,6 +15,16 @@ class Outcome(StrEnum):
     TIMEOUT = auto()
     CRASH = auto()
     ERROR = auto()
+    INCONCLUSIVE = auto()
+    """Something other than the device stood in the way."""
+
+    @property
+    def exported(self) -> "Outcome":
+        """As metrics and JSON spell it."""
+        return Outcome.ERROR if self is Outcome.INCONCLUSIVE else self
+
+
+EXPORTED_OUTCOMES = tuple(outcome for outcome in Outcome if outcome.exported is outcome)
 
 
 Figures = dict[str, float]
@@ -31,8 +42,8 @@ class ProbeResult:
     """How long the device spent on the probe's kernels and transfers."""
     host_timed: bool = False
     """The driver's timer was not believed, so the host's clock gave some figures."""
-    host_at_fault: bool = False
-    """The host is misconfigured, so the error says nothing about the device."""
+    cause: Cause | None = None
+    """Of an inconclusive outcome."""
     level: Level = Level.QUICK
     contended: bool = False
     """Something else used the device, so the figures are not its best."""
@@ -44,4 +55,8 @@ class ProbeResult:
 
     @property
     def failed(self) -> bool:
-        return self.outcome not in (Outcome.OK, Outcome.BUSY) and not self.host_at_fault
+        return self.outcome not in (Outcome.OK, Outcome.BUSY, Outcome.INCONCLUSIVE)
+
+
+def inconclusive(cause: Cause, detail: str, level: Level = Level.QUICK) -> ProbeResult:
+    return ProbeResult(Outcome.INCONCLUSIVE, detail, cause=cause, level=level)

@@ -366,8 +366,6 @@ class Reading:
             "memory_unrepairable", "1 if the driver says that faulty memory cannot be repaired."
         ),
     ] = None
-    xids: tuple[Xid, ...] | None = None
-    """The latest in the kernel's log, oldest first."""
 
     def is_loaded(self, least_utilization: float) -> bool:
         """Whether it computes. A process that merely holds the card leaves it at rest."""

@@ -18,7 +18,11 @@ class Survey:
     readings: Mapping[PciAddress, Reading] = field(default_factory=dict)
     hiding: Mapping[int, str] = field(default_factory=dict)
     """By PCI vendor ID, the variables that hide some of its cards from this process."""
+    ours: frozenset[str] = frozenset()
+    """The cards that a probe was using during those readings."""
     booting: bool = False
+    viewpoint: str = ""
+    """The user and the variables that decide which drivers this process finds and may use."""
     bus_is_known: bool = False
     """sysfs shows a PCI bus, so a card that `bus` lacks is not on it."""
 

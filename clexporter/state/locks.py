@@ -36,6 +36,11 @@ class CardLock(IntEnum):
     OPENED = 2
     """Held by its worker, which outlives that process if it is stuck in the driver."""
 
+    @staticmethod
+    def reachable(card_id: str) -> int:
+        """Shared by every worker that might open the card, so that `pause` can wait for them."""
+        return CardLock.OPENED.of(f"near {card_id}")
+
     def of(self, subject: str) -> int:
         return 2 + len(CardLock) * zlib.crc32(subject.encode()) + self
 

@@ -2,13 +2,15 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 
 from clexporter.inventory.naming import label_order
-from clexporter.model.host import Card, Host, Pause
+from clexporter.model.card import Card, Partition
+from clexporter.model.host import Host
 from clexporter.model.moment import Moment
+from clexporter.model.pause import Pause
 from clexporter.model.verdict import Verdict
 
 
@@ -20,12 +22,15 @@ class _HostRecord:
 
 
 Record = Card | _HostRecord
+Records = dict[str, Record]
 
+_Judged = TypeVar("_Judged", Card, Partition)
 _HOST = "host"
-_NEVER_STORED: dict[str, Any] = {"reading": None, "busy": None, "verdict": Verdict()}
+_NO_VERDICT = Verdict()
+_NEVER_STORED: dict[str, Any] = dict.fromkeys(("reading", "busy", "xids"))
 
 
-def to_records(host: Host) -> dict[str, Record]:
+def to_records(host: Host) -> Records:
     cards = {
         **{f"card {card.id}": card for card in host.cards},
         **{f"hidden {card.id}": card for card in host.hidden},
@@ -33,20 +38,26 @@ def to_records(host: Host) -> dict[str, Record]:
     }
     return {
         _HOST: _HostRecord(host.pause, host.forgotten, host.stale_after_seconds),
-        **{k: replace(c, **_NEVER_STORED) for k, c in cards.items()},
+        **{key: _stored_part(card) for key, card in cards.items()},
     }
+
+
+def _stored_part(card: Card) -> Card:
+    partitions = tuple(replace(each, verdict=_NO_VERDICT) for each in card.partitions)
+    return replace(card, partitions=partitions, **_NEVER_STORED)
 
 
 def from_records(records: Mapping[str, Record], live: Host) -> Host:
     """What is never stored comes from `live`."""
+    live_cards = {card.key: card for card in live.known}
 
     def cards(kind: str) -> list[Card]:
         found = (records[key] for key in sorted(records) if key.startswith(kind))
         return [card for card in found if isinstance(card, Card)]
 
     def with_sensors(card: Card) -> Card:
-        own = next((each for each in (*live.cards, *live.hidden) if each.id == card.id), None)
-        return replace(card, reading=own.reading, busy=own.busy) if own else card
+        own = live_cards.get(card.key)
+        return replace(card, **{k: getattr(own, k) for k in _NEVER_STORED}) if own else card
 
     host = records.get(_HOST, _HostRecord())
     assert isinstance(host, _HostRecord)
@@ -64,22 +75,55 @@ def from_records(records: Mapping[str, Record], live: Host) -> Host:
 
 def encode(record: Record) -> str:
     document = msgspec.to_builtins(record)
-    for never_stored in _NEVER_STORED:
-        document.pop(never_stored, None)
+    if isinstance(record, Card):
+        for name in _NEVER_STORED:
+            del document[name]
+        for partition in document["partitions"]:
+            del partition["verdict"]
     return msgspec.json.encode(document).decode()
 
 
 def decode(key: str, document: str) -> Record:
     if key == _HOST:
         return msgspec.json.decode(document, type=_HostRecord)
-    return msgspec.json.decode(document, type=Card)
+    card = msgspec.json.decode(document, type=Card)
+    faults = [fault for each in (card, *card.partitions) for fault in each.faults.values()]
+    if not card.partitions or not all(fault.evidence for fault in faults):
+        raise msgspec.DecodeError(f"the record of {key} is incomplete")
+    return card
 
 
-def with_unstored_faults(theirs: Record, own: Record | None, before: Record | None) -> Record:
-    """Their record wins, but evidence that only this process has seen must not be lost."""
-    if not isinstance(theirs, Card) or not isinstance(own, Card):
-        return theirs
-    stored = before.history.faults if isinstance(before, Card) else {}
-    unstored = {why: what for why, what in own.history.faults.items() if why not in stored}
-    history = replace(theirs.history, faults=unstored | theirs.history.faults)
-    return replace(theirs, history=history)
+def merged(own: Records, before: Records, theirs: Records) -> Records:
+    """What others have stored since `before` wins, but no fault that only we have seen is lost."""
+    result = {key: record for key, record in own.items() if key in theirs or key not in before}
+    for key, record in theirs.items():
+        if record == before.get(key):
+            continue
+        # The card may have moved between the shown and the hidden ones.
+        label = key.partition(" ")[2]
+        places = [f"card {label}", f"hidden {label}"] if not key.startswith("retired") else [key]
+        ours, stored = (next(filter(None, map(each.get, places)), None) for each in (own, before))
+        if isinstance(record, Card) and isinstance(ours, Card):
+            record = _with_unstored(record, ours, stored if isinstance(stored, Card) else None)
+        result[key] = record
+    return result
+
+
+def _with_unstored(theirs: Card, own: Card, before: Card | None) -> Card:
+    if theirs.device.uuid != own.device.uuid:
+        return theirs  # another card has taken the slot
+
+    def partition(each: Partition) -> Partition:
+        ours = own.partition(each.id)
+        stored = before.partition(each.id) if before else None
+        return _joined(each, ours, stored) if ours else each
+
+    return _joined(theirs, own, before).map_partitions(partition)
+
+
+def _joined(theirs: _Judged, own: _Judged, before: _Judged | None) -> _Judged:
+    for reason, fault in own.faults.items():
+        stored = before.faults.get(reason) if before else None
+        if stored is None or stored.evidence != fault.evidence:
+            theirs = theirs.joining(fault)
+    return theirs

@@ -3,6 +3,8 @@
 import sqlite3
 from collections.abc import Callable
 
+from clexporter.state import format_1
+
 APPLICATION_ID = 0x434C4558  # "CLEX"
 
 
@@ -14,9 +16,26 @@ def _create(database: sqlite3.Connection) -> None:
     database.execute(f"PRAGMA application_id = {APPLICATION_ID}")
 
 
+def _add_events(database: sqlite3.Connection) -> None:
+    try:
+        format_1.migrate(database)
+    except (ValueError, LookupError, TypeError, AttributeError) as error:
+        raise Foreign(f"one of its records cannot be read ({error!r})") from error
+    database.execute(
+        "CREATE TABLE events (id INTEGER PRIMARY KEY, time REAL NOT NULL, card TEXT NOT NULL,"
+        " kind TEXT NOT NULL, size INTEGER NOT NULL, document TEXT NOT NULL)"
+    )
+    database.execute("CREATE INDEX events_by_time ON events (time)")
+    database.execute("CREATE INDEX events_by_card ON events (card, kind, id, size)")
+    database.execute(
+        "CREATE TABLE days (day TEXT NOT NULL, card TEXT NOT NULL, device TEXT NOT NULL,"
+        " document TEXT NOT NULL, PRIMARY KEY (day, card, device))"
+    )
+
+
 # Step n leads from format n to n + 1; an empty file is format 0. A change to any stored value's
 # fields needs a new step, since an older release would drop the fields that it does not know.
-MIGRATIONS: list[Callable[[sqlite3.Connection], None]] = [_create]
+MIGRATIONS: list[Callable[[sqlite3.Connection], None]] = [_create, _add_events]
 
 
 class TooNew(Exception):

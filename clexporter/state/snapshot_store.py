@@ -1,71 +1,170 @@
-"""The one way in which a snapshot changes: through the store, and with fresh verdicts."""
+"""Applies observations to the stored snapshot, in step with other processes."""
 
-import threading
+import logging
+import os
+import sqlite3
 import time
-from collections.abc import Callable
+from collections import deque
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
-from clexporter.health.verdicts import with_verdicts
+from clexporter.health.apply import apply
+from clexporter.model.event import Event, EventKind
 from clexporter.model.host import Host
-from clexporter.model.moment import Moment
-from clexporter.state.locks import Locks
-from clexporter.state.store import Store
+from clexporter.model.observation import Observation
+from clexporter.model.policy import Policy
+from clexporter.state import database, events, markers, records, schema
 
-Change = Callable[[Host], Host]
+log = logging.getLogger(__name__)
 
-_RECENT_SECONDS = 0.25
+_RETRY_SECONDS = 5
+_BRIEF_PATIENCE_SECONDS = 0.1
+_MAX_UNSTORED_EVENTS = 1000  # of each kind
 
 
 class SnapshotStore:
-    def __init__(
-        self,
-        directory: Path | None,
-        now: Callable[[], Moment],
-        on_foreign_change: Change = lambda host: host,
-        on_change: Callable[[Host, Host], None] | None = None,
-    ) -> None:
-        """Without a directory, nothing is stored.
+    """For one thread at a time. Goes on from memory if it must, and stores it all when it can."""
 
-        A process that publishes its snapshots, through `on_change`, answers another's change at
-        once. Any other waits until it has something to store, or the two would never stop.
-        """
+    def __init__(self, directory: Path | None) -> None:
+        """Without a directory, nothing is stored."""
         self.host = Host()
-        """Replaced whole, so it can be read without a lock."""
-        self.now = now
-        self.locks = Locks(directory)
-        self.lock = threading.RLock()
-        self._store = Store(directory)
-        self._on_foreign_change = on_foreign_change
-        self._on_change = on_change
-        self._updated_at = 0.0
-        self._unanswered = False
+        self.changes_by_others = 0
+        """How often it has taken in what another process stored."""
+        self._path = directory and directory / database.FILE_NAME
+        self._head: tuple[str, int] = ("", 0)
+        self._stored: records.Records = {}
+        """What the file held at `_head`."""
+        self._unstored_events: dict[EventKind, deque[Event]] = {}
+        self._own_markers: set[str] = set()
+        self._write_again_at = 0.0
 
-    def update(self, change: Change) -> Host:
-        return self._update(change, answer=True)
-
-    def _update(self, change: Change, answer: bool) -> Host:
-        with self.lock:
-            own_cards = self._store.host.cards
-
-            def judged(host: Host) -> Host:
-                self._unanswered |= host.cards is not own_cards
-                if self._unanswered and answer:
-                    host = self._on_foreign_change(host)
-                return with_verdicts(change(host), self.now())
-
-            old, new = self.host, self._store.update(judged)
-            self._updated_at = time.monotonic()
-            self._unanswered &= not answer
-            if new != old:
-                self.host = new
-                if self._on_change:
-                    self._on_change(old, new)
+    def record(self, seen: Sequence[Observation], policy: Policy) -> Host:
+        """One transaction holds the observations' changes and their events."""
+        if self._path is None:
+            self.host, _ = _applied(self.host, seen, policy)
             return self.host
+        found = markers.read(self._path.parent, seen[0].at)
+        # Markers come first, so that `clear` finds their faults.
+        seen = [*(each for name, each in found.items() if name not in self._own_markers), *seen]
+        problem = self.host.state_problem
+        try:
+            if self._store_or_start_over(self._path, seen, policy):
+                markers.remove(self._path.parent, set(found))
+                self._own_markers = set()
+                return self.host
+        except database.FAILURES as error:
+            problem = database.explain(self._path, error)
+            self._write_again_at = time.monotonic() + _RETRY_SECONDS
+        self._keep_in_memory(self._path, seen, policy, problem)
+        return self.host
 
-    def refresh(self) -> Host:
-        """Take in what other processes have stored, and the passing of time."""
-        return self._update(lambda host: host, answer=self._on_change is not None)
+    def is_current(self) -> bool:
+        """Whether the file holds just what this process knows. It costs one small read."""
+        if self._path is None:
+            return True
+        try:
+            with database.opened(self._path, _BRIEF_PATIENCE_SECONDS) as connection:
+                return _read_head(connection) == self._head and not self.host.state_problem
+        except database.FAILURES:
+            return False
 
-    def recent(self) -> Host:
-        stale = time.monotonic() - self._updated_at > _RECENT_SECONDS
-        return self.refresh() if stale else self.host
+    def _store_or_start_over(self, path: Path, seen: Sequence[Observation], policy: Policy) -> bool:
+        database.ensure_database(path)
+        inode = path.stat().st_ino
+        try:
+            return self._store(path, seen, policy)
+        except database.Damaged as damage:
+            if path.stat().st_ino == inode:  # or another process has dealt with it
+                problem = (
+                    f"The state file was damaged ({damage}), and is kept as"
+                    f" {database.set_aside(path)}. Its faults, baselines and events are lost,"
+                    " unless a running daemon still knows them."
+                )
+                log.error("state file set aside", extra={"cause": problem})
+                self._hold([Event(time=seen[0].at.wall, kind=EventKind.STATE_LOST, text=problem)])
+        database.ensure_database(path)
+        return self._store(path, seen, policy)
+
+    def _store(self, path: Path, seen: Sequence[Observation], policy: Policy) -> bool:
+        """False if it only read. Reading never rests, or a full disk would hide a pause."""
+        resting = time.monotonic() < self._write_again_at
+        patience = _BRIEF_PATIENCE_SECONDS if resting else database.PATIENCE_SECONDS
+        with database.opened(path, patience) as connection:
+            connection.execute("BEGIN")
+            self._catch_up(connection)
+            connection.execute("COMMIT")
+            if not os.access(path, os.W_OK) or not os.access(path.parent, os.W_OK):
+                raise PermissionError("it is read-only for this user")
+            if resting:
+                return False
+            host, made = _applied(self.host, seen, policy)
+            if made or self._unstored_events or records.to_records(host) != self._stored:
+                connection.execute("BEGIN IMMEDIATE")
+                if self._catch_up(connection):
+                    host, made = _applied(self.host, seen, policy)
+                self._write(connection, host, made)
+        self.host = replace(host, state_problem="", state_unread=False)
+        return True
+
+    def _write(self, connection: sqlite3.Connection, host: Host, made: list[Event]) -> None:
+        wanted = records.to_records(host)
+        for key in self._stored.keys() - wanted.keys():
+            connection.execute("DELETE FROM records WHERE key = ?", [key])
+        for key, record in wanted.items():
+            if record != self._stored.get(key):
+                document = records.encode(record)
+                connection.execute("REPLACE INTO records VALUES (?, ?)", [key, document])
+        held = (event for of_a_kind in self._unstored_events.values() for event in of_a_kind)
+        events.append(connection, [*sorted(held, key=lambda event: event.time), *made])
+        connection.execute("UPDATE head SET revision = revision + 1")
+        connection.execute("COMMIT")
+        self._head, self._stored = (self._head[0], self._head[1] + 1), wanted
+        self._unstored_events = {}
+
+    def _catch_up(self, connection: sqlite3.Connection) -> bool:
+        """Take in what others have changed, and keep what could not be stored yet."""
+        head = _read_head(connection)
+        if head == self._head:
+            return False
+        rows = connection.execute("SELECT key, document FROM records")
+        stored = {key: records.decode(key, document) for key, document in rows}
+        before = self._stored if head[0] == self._head[0] else {}
+        merged = records.merged(records.to_records(self.host), before, stored)
+        self.host = records.from_records(merged, self.host)
+        self._head, self._stored = head, stored
+        self.changes_by_others += 1
+        return True
+
+    def _keep_in_memory(
+        self, path: Path, seen: Sequence[Observation], policy: Policy, problem: str
+    ) -> None:
+        host, made = _applied(self.host, seen, policy)
+        self._hold(made)
+        unread = not self._head[0] and database.may_hold_faults(path)
+        self.host = replace(host, state_problem=problem, state_unread=unread)
+        if not unread:  # a newer release's directory is left untouched
+            names = markers.unstored(records.to_records(host), self._stored)
+            markers.remove(path.parent, self._own_markers - names)
+            markers.leave(path.parent, names - self._own_markers)
+            self._own_markers = names
+
+    def _hold(self, made: Sequence[Event]) -> None:
+        for event in made:
+            of_its_kind = deque[Event](maxlen=_MAX_UNSTORED_EVENTS)
+            self._unstored_events.setdefault(event.kind, of_its_kind).append(event)
+
+
+def _applied(host: Host, seen: Sequence[Observation], policy: Policy) -> tuple[Host, list[Event]]:
+    made: list[Event] = []
+    for each in seen:
+        host, new = apply(host, each, policy)
+        made += new
+    return host, made
+
+
+def _read_head(connection: sqlite3.Connection) -> tuple[str, int]:
+    head: tuple[str, int] | None = connection.execute("SELECT file, revision FROM head").fetchone()
+    if head is None:
+        raise schema.Foreign("its `head` table is empty")
+    return head

@@ -2,17 +2,20 @@
 
 import dataclasses
 
+from clexporter.model.card import Card, Partition
 from clexporter.model.device import PciAddress
 from clexporter.model.driver import Listing
+from clexporter.model.evidence import Fault
 from clexporter.model.history import Record
-from clexporter.model.host import Card, Host
+from clexporter.model.host import Host
 from clexporter.model.probe import ProbeResult
+from clexporter.model.verdict import Verdict
 
 Document = dict[str, object]
 
 
-def _card_document(card: Card) -> Document:
-    device, history = card.device, card.history
+def _device_document(card: Card, partition: Partition) -> Document:
+    device, history = partition.device, partition.history
     fields = _fields(device)
     del fields["position"]
     return {
@@ -20,13 +23,15 @@ def _card_document(card: Card) -> Document:
         "model": device.model,
         "device_type": device.device_type,
         "present": card.present,
-        **verdict_document(card),
+        **verdict_document(partition.verdict),
         **fields,
         "problem": device.obstacle or None,
         "serial": card.serial,
         "vbios": card.vbios,
         "busy": card.busy,
-        "sensors": _plain(card.reading),
+        "sensors": _fields(card.reading) | {"xids": _plain(card.xids)} if card.reading else None,
+        "paused": card.pause is not None,
+        "last_verified": history.last_verified.wall if history.last_verified else None,
         "results": history.figures if card.present else {},
         "last_probe": _record_document(history.last_probe),
         "last_failure": _record_document(history.last_failure),
@@ -38,13 +43,23 @@ def _card_document(card: Card) -> Document:
     }
 
 
-def verdict_document(card: Card) -> Document:
-    verdict = card.verdict
+def fault_document(fault: Fault) -> Document:
+    return {
+        "since": fault.since.wall,
+        "last_seen": fault.last_seen.wall,
+        "action": fault.action,
+        "evidence": _plain(fault.evidence),
+    }
+
+
+def verdict_document(verdict: Verdict) -> Document:
     return {
         "state": verdict.state,
         "reasons": list(verdict.faults),
         "summary": verdict.summary,
-        "faults": verdict.faults,
+        "faults": {reason: fault.text for reason, fault in verdict.faults.items()},
+        "action": verdict.action,
+        "fault_details": {why: fault_document(fault) for why, fault in verdict.faults.items()},
         "baseline_ratios": verdict.baseline_ratios,
         "limit_ratios": verdict.limit_ratios,
     }
@@ -52,12 +67,16 @@ def verdict_document(card: Card) -> Document:
 
 def host_document(host: Host) -> Document:
     return {
-        "devices": [_card_document(card) for card in host.cards],
+        "devices": [_device_document(*each) for each in host.confirmed().devices()],
         "drivers": [driver_document(listing) for listing in host.listings],
         "paused": host.pause is not None,
         "expected": host.expected,
         "state_problem": host.state_problem or None,
         "sensor_problem": host.sensor_problem or None,
+        "sources": {
+            name: {"up": each.up, "problem": each.problem or None, "cure": each.cure or None}
+            for name, each in host.sources.items()
+        },
     }
 
 
@@ -74,7 +93,8 @@ def driver_document(listing: Listing) -> Document:
 
 def probe_document(result: ProbeResult) -> Document:
     return {
-        "outcome": result.outcome,
+        "outcome": result.outcome.exported,
+        "inconclusive": result.cause,
         "detail": result.detail or None,
         "results": result.figures,
         "duration_seconds": result.duration_seconds,

@@ -12,8 +12,9 @@ from pathlib import Path
 from typing import NoReturn
 
 from clexporter.model import messages
+from clexporter.model.cause import Cause
 from clexporter.model.device import Device
-from clexporter.model.probe import Outcome, ProbeResult
+from clexporter.model.probe import Outcome, ProbeResult, inconclusive
 from clexporter.model.text import printable
 
 _PR_SET_PDEATHSIG = 1
@@ -49,7 +50,9 @@ def main() -> None:
     try:
         parent.finish(_serve(messages.decode_request(sys.stdin.buffer.read()), parent, locks))
     except Exception as error:  # noqa: BLE001 - the parent reports it, without a traceback
-        parent.finish(messages.Raised(printable(f"{type(error).__name__}: {error}", 1000)))
+        # What a driver refuses is answered where it is called, so this is no card's doing.
+        text = printable(f"{type(error).__name__}: {error}", 1000)
+        parent.finish(messages.Raised(text, Cause.INSTALLATION))
 
 
 def _serve(request: messages.Request, parent: _Parent, locks: int) -> messages.Reply:
@@ -100,6 +103,7 @@ def _probe(request: messages.Probe, parent: _Parent, locks: int) -> messages.Pro
     if isinstance(found, ProbeResult):
         return messages.Probed(found)
 
+    parent.send(messages.Stage(messages.LOADING))
     from clexporter.worker.probes import suite
 
     hooks = suite.ProbeHooks(guard, parent.send, turn_at_transfers)
@@ -141,7 +145,7 @@ def _list_again(request: messages.Probe, parent: _Parent) -> tuple[Device, int] 
         return device, handles[device]
     detail = f"driver {listing.driver.name}: {listing.detail or 'it no longer lists the device'}"
     # The next listing will tell whether the card or the driver is gone.
-    return ProbeResult(Outcome.ERROR, detail, host_at_fault=True)
+    return inconclusive(Cause.DRIVER, detail)
 
 
 def _find_again(wanted: Device, listed: tuple[Device, ...]) -> Device | None:

@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 
 from clexporter.daemon.probe_scheduler import IDLE_SECONDS, SECOND_LOOK_SECONDS, ProbeScheduler
-from clexporter.model.host import Presence
+from clexporter.model.card import Presence
 from tests.health.values import A, Story, device, reading
 
 
@@ -15,37 +15,37 @@ def story():
     return story
 
 
-def first_turn(scheduler, cards, start):
-    return next(now for now in range(start, start + 1000) if scheduler.next_card(cards, now))
+def first_turn(scheduler, host, start):
+    return next(now for now in range(start, start + 1000) if scheduler.next_partition(host, now))
 
 
 def test_first_probe_is_at_once_and_later_ones_have_jitter(story):
-    cards, turns = story.host.cards, set()
+    host, turns = story.host, set()
     for _ in range(20):
         scheduler = ProbeScheduler(300, share=False)
-        assert first_turn(scheduler, cards, 0) == 0
-        scheduler.probed(cards[0], 0, 1)
-        turns.add(first_turn(scheduler, cards, 1))
+        assert first_turn(scheduler, host, 0) == 0
+        scheduler.probed(story.partition(), 0, 1)
+        turns.add(first_turn(scheduler, host, 1))
     assert 270 <= min(turns) < max(turns) <= 330
 
 
 def test_suspect_reading_brings_the_next_probe_forward(story):
     scheduler = ProbeScheduler(300, share=False)
     story.probes(fp32=90)
-    scheduler.probed(story.host.cards[0], 0, 1)
-    assert first_turn(scheduler, story.host.cards, 1) == 1 + SECOND_LOOK_SECONDS
+    scheduler.probed(story.partition(), 0, 1)
+    assert first_turn(scheduler, story.host, 1) == 1 + SECOND_LOOK_SECONDS
 
 
 def test_busy_card_is_skipped_once_an_interval_and_probed_when_it_has_been_idle_a_while(story):
     scheduler, skips = ProbeScheduler(300, share=False), []
     story.senses(reading(busy=True))
     for now in range(700):
-        scheduler.observe(story.host.cards, now)
-        assert scheduler.next_card(story.host.cards, now) is None
-        skips += [now] * len(scheduler.skipped(story.host.cards, now))
+        scheduler.observe(story.host, now)
+        assert scheduler.next_partition(story.host, now) is None
+        skips += [now] * len(scheduler.skipped(story.host, now))
     assert skips == [0, 300, 600]
     story.senses(reading(busy=False))
-    assert first_turn(scheduler, story.host.cards, 700) == 700 + IDLE_SECONDS
+    assert first_turn(scheduler, story.host, 700) == 700 + IDLE_SECONDS
 
 
 @pytest.mark.parametrize(("sensors_see_it", "earliest"), [(True, 70), (False, 270)])
@@ -54,14 +54,14 @@ def test_card_that_a_probe_found_busy_is_retried_early_only_on_the_sensors_word(
 ):
     scheduler = ProbeScheduler(300, share=False)
     story.probes("busy")
-    scheduler.probed(story.host.cards[0], 0, 1)
+    scheduler.probed(story.partition(), 0, 1)
     story.senses(reading(busy=sensors_see_it))
-    scheduler.observe(story.host.cards, 10)
-    assert earliest <= first_turn(scheduler, story.host.cards, 10) <= earliest + 60
+    scheduler.observe(story.host, 10)
+    assert earliest <= first_turn(scheduler, story.host, 10) <= earliest + 60
 
 
 def test_card_that_comes_back_is_probed_at_once(story):
-    scheduler, cards = ProbeScheduler(300, share=False), story.host.cards
-    scheduler.probed(cards[0], 0, 1)
-    scheduler.observe([replace(cards[0], presence=Presence.ABSENT)], 10)
-    assert first_turn(scheduler, cards, 20) == 20
+    scheduler, host = ProbeScheduler(300, share=False), story.host
+    scheduler.probed(story.partition(), 0, 1)
+    scheduler.observe(host.with_card(replace(host.card(A), presence=Presence.ABSENT)), 10)
+    assert first_turn(scheduler, host, 20) == 20

@@ -1,7 +1,7 @@
 import pytest
 
 from clexporter.health.baselines import LEARNING_SAMPLES, is_suspect, threshold
-from tests.health.years import PROBES_IN_A_YEAR, after, learnt, readings
+from tests.health.years import PROBES_IN_A_YEAR, THRESHOLDS, after, learnt, readings
 
 
 @pytest.mark.parametrize("noise", [0.003, 0.02, 0.1])
@@ -48,8 +48,11 @@ def test_one_freak_high_reading_does_not_poison_the_baseline(when):
 
 def test_threshold_follows_the_noise():
     quiet, noisy = (learnt(readings(100, noise, seed=4)) for noise in (0.001, 0.03))
-    assert (threshold(quiet, "fp32"), threshold(quiet, "host_to_device")) == (0.05, 0.2)
-    assert 0.1 < threshold(noisy, "fp32") < 0.2
+    assert [threshold(quiet, test, THRESHOLDS) for test in ("fp32", "host_to_device")] == [
+        0.05,
+        0.2,
+    ]
+    assert 0.1 < threshold(noisy, "fp32", THRESHOLDS) < 0.2
 
 
 def test_recovery_clears_it_but_hovering_at_the_threshold_does_not_flap():

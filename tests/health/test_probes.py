@@ -2,9 +2,10 @@ from dataclasses import replace
 
 import pytest
 
-from clexporter.health import operator_actions as orders
-from clexporter.health.probes import COOL_DOWN_SECONDS, RECENT_POINTS, needs_second_look, with_heat
+from clexporter.health.probes import RECENT_POINTS, needs_second_look
+from clexporter.model.cause import Cause
 from clexporter.model.findings import Findings, Units
+from clexporter.model.observation import BurnEnded, Cleared, Rebaselined
 from clexporter.model.plan import Level
 from tests.health.values import A, device
 
@@ -30,22 +31,22 @@ def test_jump_of_the_wall_clock_ages_nothing(healthy, jump):
 
 def test_wrong_result_fails_at_once_and_stays_until_cleared(healthy):
     healthy.probes("wrong_result")
-    assert healthy.host.card(A).history.figures == {}
+    assert healthy.history().figures == {}
     healthy.probes(times=100)
-    healthy.host = orders.apply(healthy.host, [A], orders.rebaseline)
+    healthy.does(Rebaselined, A)
     healthy.wait()
     assert healthy.states == {A: "failed wrong_result"}
-    healthy.host = orders.apply(healthy.host, [A], orders.clear)
+    healthy.does(Cleared, A)
     healthy.wait()
     assert healthy.states == {A: "healthy"}
-    assert healthy.host.card(A).history.last_failure.result.outcome == "wrong_result"
+    assert healthy.history().last_failure.result.outcome == "wrong_result"
 
 
 @pytest.mark.parametrize("outcome", ["timeout", "crash", "error"])
 def test_second_failure_in_a_row_fails_the_card_until_a_good_probe(healthy, outcome):
     healthy.probes("crash")
     assert healthy.states == {A: "unknown"}
-    assert needs_second_look(healthy.host.card(A).history)
+    assert needs_second_look(healthy.history())
     healthy.probes("busy")
     healthy.probes(outcome)
     assert healthy.states == {A: f"failed {outcome}"}
@@ -55,25 +56,25 @@ def test_second_failure_in_a_row_fails_the_card_until_a_good_probe(healthy, outc
 
 
 def test_misconfigured_host_is_not_the_cards_fault(healthy):
-    healthy.probes("error", times=5, host_at_fault=True)
+    healthy.probes("inconclusive", times=5, cause=Cause.TOOLCHAIN)
     assert healthy.states == {A: "unknown"}
 
 
 def test_slow_card_says_by_how_much_and_where(healthy):
     healthy.probes(fp32=88)
-    assert needs_second_look(healthy.host.card(A).history)
+    assert needs_second_look(healthy.history())
     healthy.probes(fp32=88, times=2, findings=Findings(units=Units(100, (17,))))
     assert healthy.states == {A: "degraded slow"}
     assert healthy.verdict().summary == (
         "It is 12% slower than its baseline in fp32; slow compute units: 17."
     )
-    assert not needs_second_look(healthy.host.card(A).history)
+    assert not needs_second_look(healthy.history())
 
 
 def test_contended_reading_is_neither_slow_nor_learnt_nor_compared(healthy):
-    before = healthy.host.card(A).history.baselines
+    before = healthy.history().baselines
     healthy.probes(fp32=50, times=10, contended=True)
-    assert healthy.host.card(A).history.baselines == before
+    assert healthy.history().baselines == before
     assert (healthy.verdict().comparable, healthy.verdict().baseline_ratios) == (False, {})
 
 
@@ -86,10 +87,10 @@ def test_new_power_limit_has_its_own_baseline_and_the_old_one_is_kept(healthy):
 
 def test_burn_and_its_heat_are_no_slowdown(healthy):
     healthy.probes(fp32=50, times=3, level=Level.BURN)
-    healthy.host = with_heat(healthy.host, A, healthy.now)
+    healthy.sees(BurnEnded(healthy.now, A))
     healthy.probes(fp32=90, times=3)
     assert healthy.states == {A: "healthy"}
-    healthy.wait(COOL_DOWN_SECONDS)
+    healthy.wait(healthy.policy.thresholds.cool_down_seconds)
     healthy.probes(fp32=90, times=3)
     assert healthy.states == {A: "degraded slow"}
 
@@ -112,5 +113,5 @@ def test_good_deep_run_makes_a_card_healthy(story):
 def test_history_is_bounded(healthy):
     for number in range(200):
         healthy.probes(conditions=str(number))
-    history = healthy.host.card(A).history
+    history = healthy.history()
     assert (len(history.recent), len(history.baselines)) == (RECENT_POINTS, 4)

@@ -1,12 +1,9 @@
 import pytest
 
-from clexporter.health import operator_actions as orders
-from clexporter.model.reading import Link, Throttle, Xid
-from tests.health.values import A, reading
-
-
-def order(story, what):
-    story.host = orders.apply(story.host, [A], what)
+from clexporter.model.log_event import XidCause
+from clexporter.model.observation import Cleared, Rebaselined
+from clexporter.model.reading import Link, Throttle
+from tests.health.values import A, line, reading
 
 
 @pytest.mark.parametrize(
@@ -20,14 +17,12 @@ def order(story, what):
     ],
 )
 def test_only_a_lasting_hardware_slowdown_is_a_fault(healthy, throttle, state):
-    once = reading(throttles=frozenset({throttle}))
-    healthy.senses(once)
-    healthy.senses(once)
+    healthy.senses(reading(throttles=frozenset({throttle})))
     assert healthy.states == {A: "healthy"}
     healthy.senses(reading(throttles=frozenset({throttle})))
     assert healthy.states == {A: state}
     healthy.senses(reading(throttles=frozenset()))
-    assert healthy.states == {A: "healthy"}
+    assert healthy.states == {A: state if throttle is Throttle.HARDWARE_THERMAL else "healthy"}
 
 
 def test_narrow_link_counts_only_while_it_is_active_and_lasts_through_rest(healthy):
@@ -35,7 +30,7 @@ def test_narrow_link_counts_only_while_it_is_active_and_lasts_through_rest(healt
     assert healthy.states == {A: "healthy"}
     healthy.senses(reading(link=Link(8, 16)))
     healthy.senses(reading(link=Link(1, 16, resting=True)))
-    assert healthy.verdict().faults == {"pcie_link": "Its PCIe link has 8 of 16 lanes."}
+    assert healthy.sentences() == {"pcie_link": "Its PCIe link has 8 of 16 lanes."}
     healthy.senses(reading(link=Link(16, 16, resting=True)))
     assert healthy.states == {A: "healthy"}
 
@@ -49,7 +44,7 @@ def test_link_that_narrows_in_a_virtual_machine_is_a_fault(healthy):
 
 def test_rebaseline_accepts_a_narrow_link_but_no_narrower(healthy):
     healthy.senses(reading(link=Link(8, 16)))
-    order(healthy, orders.rebaseline)
+    healthy.does(Rebaselined, A)
     healthy.senses(reading(link=Link(8, 16)))
     assert healthy.states == {A: "healthy"}
     healthy.senses(reading(link=Link(4, 16)))
@@ -57,14 +52,18 @@ def test_rebaseline_accepts_a_narrow_link_but_no_narrower(healthy):
 
 
 @pytest.mark.parametrize(
-    "evidence", [{"uncorrected_errors": 1}, {"remap_failed": True}, {"xids": (Xid(48, 7, 0),)}]
+    "shows_it",
+    [
+        lambda story: story.senses(reading(uncorrected_errors=1)),
+        lambda story: story.logs(line(48, 7, "memory_errors")),
+    ],
 )
-def test_uncorrectable_error_stays_until_cleared_and_then_stays_cleared(healthy, evidence):
-    healthy.senses(reading(**evidence))
+def test_uncorrectable_error_stays_until_cleared_and_then_stays_cleared(healthy, shows_it):
+    shows_it(healthy)
     healthy.senses()
     assert healthy.states == {A: "failed memory_errors"}
-    order(healthy, orders.clear)
-    healthy.senses(reading(**evidence))
+    healthy.does(Cleared, A)
+    shows_it(healthy)
     assert healthy.states == {A: "healthy"}
     healthy.senses(reading(uncorrected_errors=2))
     assert healthy.states == {A: "failed memory_errors"}
@@ -72,7 +71,7 @@ def test_uncorrectable_error_stays_until_cleared_and_then_stays_cleared(healthy,
 
 def test_same_count_after_a_reboot_is_a_new_error(healthy):
     healthy.senses(reading(uncorrected_errors=1))
-    order(healthy, orders.clear)
+    healthy.does(Cleared, A)
     healthy.reboot()
     healthy.senses(reading(uncorrected_errors=1))
     assert healthy.states == {A: "failed memory_errors"}
@@ -86,18 +85,18 @@ def test_process_without_sensors_clears_no_fault(healthy):
 
 def test_corrected_errors_and_an_applications_xids_are_counted_but_no_fault(healthy):
     for _ in range(2):
-        healthy.senses(
-            reading(corrected_errors=9, xids=(Xid(13, 1, 0), Xid(31, 2, 0), Xid(9, 3, 0)))
-        )
+        healthy.senses(reading(corrected_errors=9))
+        causes = XidCause.APPLICATION, XidCause.APPLICATION, XidCause.OTHER
+        healthy.logs(*(line(13, number, cause=cause) for number, cause in enumerate(causes)))
     assert healthy.states == {A: "healthy"}
-    assert healthy.host.card(A).history.watch.xid_counts == {"application": 2, "other": 1}
+    assert healthy.host.card(A).log.xid_counts == {"application": 2, "other": 1}
 
 
 def test_hardware_xid_clears_an_hour_after_it_was_logged(healthy):
-    healthy.senses(reading(xids=(Xid(74, 1, age_seconds=3500),)))
+    healthy.logs(line(74, 1, "xid", age_seconds=3500))
     assert healthy.states == {A: "degraded xid"}
     healthy.wait(60)
-    healthy.senses(reading(xids=(Xid(74, 1, age_seconds=3620),)))
+    healthy.logs(line(74, 1, "xid", age_seconds=3620))
     assert healthy.states == {A: "healthy"}
 
 

@@ -1,13 +1,14 @@
 """Made-up evidence for the pure rules."""
 
-from clexporter.health.probes import with_probe
-from clexporter.health.readings import with_readings
-from clexporter.health.verdicts import with_verdicts
-from clexporter.inventory.presence import with_survey
+from clexporter.health.apply import apply
 from clexporter.model.device import NVIDIA, Device, DeviceType, PciAddress
 from clexporter.model.driver import Driver, DriverStatus, Listing
+from clexporter.model.faults import Reason
 from clexporter.model.host import Host
+from clexporter.model.log_event import Log, LogEvent, XidCause
 from clexporter.model.moment import Moment
+from clexporter.model.observation import Listed, Logged, Observation, Probed, Sensed
+from clexporter.model.policy import Policy
 from clexporter.model.probe import Outcome, ProbeResult
 from clexporter.model.reading import BusDevice, Reading
 from clexporter.model.survey import Survey
@@ -35,16 +36,36 @@ def reading(slot=A, **fields):
     return Reading(address=PciAddress.parse(slot), **fields)
 
 
+def line(xid, sequence, *reasons, slot=A, cause=XidCause.HARDWARE, **fields):
+    return LogEvent(
+        address=PciAddress.parse(slot),
+        sequence=sequence,
+        name=f"Xid {xid}",
+        xid=xid,
+        cause=cause,
+        reasons=frozenset(map(Reason, reasons)),
+        **fields,
+    )
+
+
 class Story:
     """A host to which things happen, one a minute."""
 
-    def __init__(self):
+    def __init__(self, policy=None):
         self.host = Host()
         self.now = Moment(1e9, "first boot", 1e4)
+        self.policy = policy or Policy()
+        self.seen = []
+        self.events = []
+
+    def sees(self, observation):
+        self.host, events = apply(self.host, observation, self.policy)
+        self.seen.append(observation)
+        self.events += events
 
     def wait(self, seconds=60):
-        self.now = Moment(self.now.wall + seconds, self.now.boot, self.now.uptime + seconds)
-        self.host = with_verdicts(self.host, self.now)
+        self.now = self.now.earlier_by(-seconds)
+        self.sees(Observation(self.now))
 
     def reboot(self):
         self.now = Moment(self.now.wall + 100, f"boot at {self.now.wall}", 20)
@@ -60,24 +81,43 @@ class Story:
             {each.address: each for each in readings},
             **{"bus_is_known": bool(bus)} | fields,
         )
-        self.host = with_survey(self.host, survey)
+        self.sees(Listed(self.now, survey))
         self.wait()
 
-    def senses(self, *readings, ours=()):
-        self.host = with_readings(self.host, {r.address: r for r in readings}, ours, self.now)
+    def senses(self, *readings, ours=(), problem=""):
+        self.sees(Sensed(self.now, {r.address: r for r in readings}, frozenset(ours), problem))
         self.wait()
 
-    def probes(self, outcome="ok", slot=A, times=1, fp32=100.0, **fields):
-        figures = {"fp32": fp32} if outcome == "ok" else {}
+    def logs(self, *lines, problem=""):
+        self.sees(Logged(self.now, Log(lines, problem)))
+        self.wait()
+
+    def probes(self, outcome="ok", slot=A, times=1, fp32=100.0, sensors=None, **fields):
+        figures = fields.pop("figures", {"fp32": fp32} if outcome == "ok" else {})
         for _ in range(times):
             result = ProbeResult(Outcome(outcome), "somewhere", figures, **fields)
-            self.host = with_probe(self.host, slot, result, self.now)
+            self.sees(Probed(self.now, self.partition(slot).device, result, sensors))
             self.wait()
 
+    def does(self, action, *slots, **fields):
+        """An operator's action, such as `Cleared`."""
+        self.sees(action(self.now, frozenset(slots), **fields))
+        self.wait()
+
+    def partition(self, slot=A):
+        return self.host.find(slot)[1]
+
+    def history(self, slot=A):
+        return self.partition(slot).history
+
     def verdict(self, slot=A):
-        return self.host.card(slot).verdict
+        return self.partition(slot).verdict
+
+    def sentences(self, slot=A):
+        return {reason: fault.text for reason, fault in self.verdict(slot).faults.items()}
 
     @property
     def states(self):
-        """Each card's state, followed by its reasons."""
-        return {c.id: " ".join([c.verdict.state, *c.verdict.faults]) for c in self.host.cards}
+        """Each device's state, followed by its reasons."""
+        devices = self.host.devices()
+        return {p.id: " ".join([p.verdict.state, *p.verdict.faults]) for _, p in devices}

@@ -4,7 +4,9 @@ import random
 
 from clexporter.health.baselines import observe
 from clexporter.model.history import Baseline
+from clexporter.model.policy import Thresholds
 
+THRESHOLDS = Thresholds()
 PROBES_IN_A_YEAR = 365 * 24 * 12
 
 
@@ -20,7 +22,7 @@ def after(figures, baseline=None, test="fp32"):
     """The baseline after each figure."""
     baseline = baseline or Baseline()
     for figure in figures:
-        yield (baseline := observe(baseline, test, figure))
+        yield (baseline := observe(baseline, test, figure, THRESHOLDS))
 
 
 def learnt(figures, baseline=None, test="fp32"):

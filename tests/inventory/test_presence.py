@@ -2,12 +2,12 @@ from dataclasses import replace
 
 import pytest
 
-from clexporter.health import operator_actions as orders
-from clexporter.inventory.presence import MAX_RETIRED_CARDS
+from clexporter.inventory.retired import MAX_RETIRED_CARDS
+from clexporter.model.cause import Cause
 from clexporter.model.device import AMD, INTEL, NVIDIA, DeviceType, Features
 from clexporter.model.driver import DriverStatus
-from clexporter.model.reading import Xid
-from tests.health.values import A, B, C, device, on_bus, reading
+from clexporter.model.observation import Forgotten, Rebaselined
+from tests.health.values import A, B, C, device, line, on_bus, reading
 
 CPU = device(None, types=frozenset({DeviceType.CPU}), vendor_id=None)
 
@@ -94,7 +94,7 @@ def test_repartitioned_card_is_neither_missing_nor_smaller_and_keeps_its_fault(h
 def test_lost_tile_is_lost_capacity(story):
     story.lists(*(device(A, uuid, vendor_id=INTEL) for uuid in "xy"))
     story.lists(device(A, "x", vendor_id=INTEL))
-    assert story.verdict().faults == {"capacity_lost": "It has only 1 of its 2 partitions left."}
+    assert story.sentences() == {"capacity_lost": "It has only 1 of its 2 partitions left."}
 
 
 def test_failures_end_with_the_drivers_outage(healthy):
@@ -114,7 +114,7 @@ def test_memory_error_of_an_unlisted_card_stays_once_it_is_listed(story):
 def test_replacement_is_not_blamed_for_the_old_cards_xid(story):
     for uuid, state in (("old", "failed memory_errors"), ("new", "unknown")):
         story.lists(device(A, uuid))
-        story.senses(reading(xids=(Xid(48, 7, 0),)))
+        story.logs(line(48, 7, "memory_errors"))
         assert story.states == {A: state}
 
 
@@ -127,7 +127,9 @@ def test_partitions_with_function_numbers_of_their_own_may_come_and_go(story):
     assert story.states == {A: "unknown"}
 
 
-@pytest.mark.parametrize("status", sorted(set(DriverStatus) - {DriverStatus.OK}))
+@pytest.mark.parametrize(
+    "status", sorted(set(DriverStatus) - {DriverStatus.OK, DriverStatus.PAUSED})
+)
 def test_dead_driver_is_one_cause(story, status):
     story.lists(device(A), device(B))
     story.lists(status=status)
@@ -159,7 +161,7 @@ def test_cards_that_all_left_the_bus_are_missing(story):
 
 def test_host_that_cannot_start_a_worker_blames_no_card(healthy):
     listing = replace(healthy.host.listings[0], status=DriverStatus.ERROR, devices=())
-    healthy.lists(listings=(replace(listing, host_at_fault=True),))
+    healthy.lists(listings=(replace(listing, cause=Cause.RESOURCES),))
     assert healthy.states == {A: "unknown"}
     assert healthy.host.driver_at_fault(healthy.host.listings[0])
 
@@ -193,7 +195,7 @@ def test_gpu_that_was_never_listed_is_found_on_the_bus_until_it_is_forgotten(hea
     healthy.lists(device(A), bus=[on_bus(A), on_bus(B)])
     assert healthy.states == {A: "healthy", B: "missing unlisted"}
     assert healthy.host.card(B).device.model == "NVIDIA device 10de:2330"
-    healthy.host = orders.forget(healthy.host, B, healthy.now)
+    healthy.does(Forgotten, B)
     for _ in range(2):
         healthy.lists(device(A), bus=[on_bus(A), on_bus(B)])
     assert healthy.states == {A: "healthy"}
@@ -252,9 +254,7 @@ def test_card_in_mig_mode_is_watched_but_not_probed(healthy):
 
 
 def test_listing_from_before_forget_does_not_bring_the_card_back(healthy):
-    healthy.host = orders.forget(
-        healthy.host, A, replace(healthy.now, uptime=healthy.now.uptime + 1)
-    )
+    healthy.sees(Forgotten(healthy.now.earlier_by(-1), frozenset({A})))
     healthy.lists(device(A))
     assert healthy.states == {}
     healthy.lists(device(A))
@@ -274,7 +274,7 @@ def test_lost_capacity_degrades_until_it_returns_or_is_accepted(healthy, less):
     healthy.lists(device(A))
     assert healthy.states == {A: "healthy"}
     healthy.lists(device(A, **less))
-    healthy.host = orders.apply(healthy.host, [A], orders.rebaseline)
+    healthy.does(Rebaselined, A)
     healthy.lists(device(A, **less))
     assert healthy.states == {A: "healthy"}
 

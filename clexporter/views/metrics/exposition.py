@@ -53,6 +53,7 @@ class _Family(Collector):
 def render(host: Host, output: Format = TEXT) -> bytes:
     """Without OpenMetrics' closing line, so that more can follow."""
     # A family at a time: the library holds all that it is given as many small strings.
+    host = host.confirmed()
     families = (metric.family(host) for metric in METRICS)
     parts = (output.encode(_Family(family)) for family in families if family.samples)
     return b"".join(part.removesuffix(b"# EOF\n") for part in parts)

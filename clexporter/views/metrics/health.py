@@ -1,7 +1,7 @@
 """Metrics of verdicts."""
 
-from clexporter.model.verdict import Reason, State
-from clexporter.views.metrics.table import CardMetric, HostMetric
+from clexporter.model.faults import Reason, State
+from clexporter.views.metrics.table import DeviceMetric, HostMetric
 
 METRICS = (
     HostMetric(
@@ -20,6 +20,12 @@ METRICS = (
         lambda host: None if host.sensor_problem is None else not host.sensor_problem,
     ),
     HostMetric(
+        "clexporter_source_up",
+        "0 if the cards need this source (nvml, sysfs or kernel_log), and it cannot be read.",
+        lambda host: (((name,), status.up) for name, status in host.sources.items()),
+        ("source",),
+    ),
+    HostMetric(
         "opencl_devices_expected",
         "The value of --devices.expected, if it is set.",
         lambda host: host.expected,
@@ -29,47 +35,75 @@ METRICS = (
         "Physical GPUs and accelerators that are present. Left out while drivers are awaited.",
         lambda host: None if host.awaits_drivers else host.present_count,
     ),
-    CardMetric(
+    DeviceMetric(
         "opencl_device_state",
         "1 for the one state that the device is in.",
-        lambda card: (((state,), state is card.verdict.state) for state in State),
+        lambda card, part: (((state,), state is part.verdict.state) for state in State),
         ("state",),
         outlives_card=True,
     ),
-    CardMetric(
+    DeviceMetric(
         "opencl_device_fault",
         "1 if the device has this fault.",
-        lambda card: (((reason,), reason in card.verdict.faults) for reason in Reason),
+        lambda card, part: (((reason,), reason in part.verdict.faults) for reason in Reason),
         ("reason",),
         outlives_card=True,
     ),
-    CardMetric(
+    DeviceMetric(
+        "opencl_device_fault_start_timestamp_seconds",
+        "When a standing fault began, in Unix time. For a logged event, the log's own time.",
+        lambda card, part: (((why,), f.since.wall) for why, f in part.verdict.faults.items()),
+        ("reason",),
+        outlives_card=True,
+    ),
+    DeviceMetric(
+        "opencl_device_action_info",
+        "What to do about the standing faults: the weightiest of replace, inspect, reboot, reset,"
+        " fix_driver and retest. Always 1.",
+        lambda card, part: [((action,), 1)] if (action := part.verdict.action) else [],
+        ("action",),
+        outlives_card=True,
+    ),
+    DeviceMetric(
+        "opencl_device_last_verified_timestamp_seconds",
+        "When the device last gave right results, at any level, in Unix time.",
+        lambda card, part: moment.wall if (moment := part.history.last_verified) else None,
+    ),
+    DeviceMetric(
+        "opencl_device_paused",
+        "1 during `clexporter pause --device`. Left out otherwise.",
+        lambda card, part: 1 if card.pause else None,
+        outlives_card=True,
+    ),
+    DeviceMetric(
         "opencl_device_hardware_info",
         "The card's serial number and firmware, where either is known. Always 1.",
-        lambda card: [((card.serial, card.vbios), 1)] if card.serial or card.vbios else [],
+        lambda card, part: [((card.serial, card.vbios), 1)] if card.serial or card.vbios else [],
         ("serial", "vbios"),
         outlives_card=True,
     ),
-    CardMetric(
+    DeviceMetric(
         "opencl_device_busy",
         "1 if a job is on the card. Left out if nothing tells.",
-        lambda card: card.busy,
+        lambda card, part: card.busy,
     ),
-    CardMetric(
+    DeviceMetric(
         "opencl_device_probeable",
         "0 if the daemon leaves the device alone even when idle, as in MIG or exclusive mode.",
-        lambda card: card.verdict.probeable,
+        lambda card, part: part.verdict.probeable,
     ),
-    CardMetric(
+    DeviceMetric(
         "opencl_benchmark_baseline_ratio",
         "The figure over the card's own baseline.",
-        lambda card: (((test,), ratio) for test, ratio in card.verdict.baseline_ratios.items()),
+        lambda card, part: (
+            ((test,), ratio) for test, ratio in part.verdict.baseline_ratios.items()
+        ),
         ("test",),
     ),
-    CardMetric(
+    DeviceMetric(
         "opencl_benchmark_limit_ratio",
         "The figure over the hardware's computed peak, where that is known.",
-        lambda card: (((test,), ratio) for test, ratio in card.verdict.limit_ratios.items()),
+        lambda card, part: (((test,), ratio) for test, ratio in part.verdict.limit_ratios.items()),
         ("test",),
     ),
 )

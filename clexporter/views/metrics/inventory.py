@@ -4,12 +4,13 @@ import dataclasses
 import platform
 from collections.abc import Collection, Iterable
 from enum import StrEnum
-from operator import attrgetter
 
+from clexporter.model.card import Card, Partition
 from clexporter.model.device import ArmControl, Features, SvmCapability, VectorWidths
-from clexporter.model.host import Card, Host
+from clexporter.model.driver import DriverStatus
+from clexporter.model.host import Host
 from clexporter.version import __version__
-from clexporter.views.metrics.table import CardMetric, HostMetric, Series
+from clexporter.views.metrics.table import DeviceMetric, HostMetric, Series
 
 # Lists whose length a driver chooses are cut, to keep a device within its budget of series.
 MAX_BUILT_IN_KERNELS = 24
@@ -35,12 +36,12 @@ _INFO_LABELS = (
 )
 
 
-def _info(card: Card) -> Iterable[Series]:
-    yield tuple(getattr(card.device, label) or "" for label in _INFO_LABELS), 1
+def _info(card: Card, part: Partition) -> Iterable[Series]:
+    yield tuple(getattr(part.device, label) or "" for label in _INFO_LABELS), 1
 
 
-def _pci(card: Card) -> Iterable[Series]:
-    if address := card.device.pci_address:
+def _pci(card: Card, part: Partition) -> Iterable[Series]:
+    if address := part.device.pci_address:
         yield tuple(str(address).replace(".", ":").split(":")), 1
 
 
@@ -52,18 +53,20 @@ def _by_member(members: type[StrEnum], present: Collection[StrEnum] | None) -> I
     return () if present is None else (((member,), member in present) for member in members)
 
 
-def _arm_controls(card: Card) -> Iterable[Series]:
-    arm = card.device.arm_scheduling
+def _arm_controls(card: Card, part: Partition) -> Iterable[Series]:
+    arm = part.device.arm_scheduling
     return _by_member(ArmControl, arm.controls if arm else None)
 
 
-def _arm_registers(card: Card) -> Iterable[Series]:
-    if arm := card.device.arm_scheduling:
+def _arm_registers(card: Card, part: Partition) -> Iterable[Series]:
+    if arm := part.device.arm_scheduling:
         yield from (((count,), 1) for count in arm.register_allocations[:MAX_REGISTER_ALLOCATIONS])
 
 
-def _attribute(name: str, help: str) -> CardMetric:
-    return CardMetric(f"opencl_device_{name}", help, attrgetter(f"device.{name}"))
+def _attribute(name: str, help: str) -> DeviceMetric:
+    return DeviceMetric(
+        f"opencl_device_{name}", help, lambda card, part: getattr(part.device, name)
+    )
 
 
 METRICS = (
@@ -76,7 +79,11 @@ METRICS = (
     HostMetric(
         "opencl_driver_up",
         "1 if the driver listed a device when it was last asked.",
-        lambda host: (((listing.driver.name,), listing.up) for listing in host.listings),
+        lambda host: (
+            ((each.driver.name,), each.up)
+            for each in host.listings
+            if each.status is not DriverStatus.PAUSED
+        ),
         ("driver",),
     ),
     HostMetric(
@@ -91,24 +98,24 @@ METRICS = (
         _platforms,
         ("driver", "platform", "vendor", "version"),
     ),
-    CardMetric(
+    DeviceMetric(
         "opencl_device_info",
         "What the device is. Always 1.",
         _info,
         _INFO_LABELS,
         outlives_card=True,
     ),
-    CardMetric(
+    DeviceMetric(
         "opencl_device_pci_info",
         "The device's PCI address, in hexadecimal. Always 1.",
         _pci,
         ("pci_domain", "pci_bus", "pci_device", "pci_function"),
         outlives_card=True,
     ),
-    CardMetric(
+    DeviceMetric(
         "opencl_device_present",
         "1 if the latest listing had the device.",
-        lambda card: card.present,
+        lambda card, part: card.present,
         outlives_card=True,
     ),
     _attribute("compute_units", "Compute units, as the driver counts them."),
@@ -118,54 +125,56 @@ METRICS = (
     _attribute("max_allocation_bytes", "Size of the largest single buffer."),
     _attribute("max_work_group_size", "The most work-items in one work-group."),
     _attribute("max_work_item_dimensions", "The most dimensions of a launch."),
-    CardMetric(
+    DeviceMetric(
         "opencl_device_max_work_item_size",
         "The most work-items of a work-group along one dimension.",
-        lambda card: (
+        lambda card, part: (
             ((dimension,), size or None)
-            for dimension, size in enumerate(card.device.max_work_item_sizes[:MAX_DIMENSIONS])
+            for dimension, size in enumerate(part.device.max_work_item_sizes[:MAX_DIMENSIONS])
         ),
         ("dimension",),
     ),
-    CardMetric(
+    DeviceMetric(
         "opencl_device_preferred_vector_width",
         "The preferred vector width for a scalar type; 0 if the device lacks the type.",
-        lambda card: _by_field(card.device.preferred_vector_widths),
+        lambda card, part: _by_field(part.device.preferred_vector_widths),
         ("scalar",),
     ),
-    CardMetric(
+    DeviceMetric(
         "opencl_device_feature",
         "1 if the device has the feature.",
-        lambda card: _by_field(card.device.features),
+        lambda card, part: _by_field(part.device.features),
         ("feature",),
     ),
-    CardMetric(
+    DeviceMetric(
         "opencl_device_svm_capability",
         "1 if the device claims this kind of shared virtual memory.",
-        lambda card: _by_member(SvmCapability, card.device.svm_capabilities),
+        lambda card, part: _by_member(SvmCapability, part.device.svm_capabilities),
         ("capability",),
     ),
-    CardMetric(
+    DeviceMetric(
         "opencl_device_built_in_kernel_info",
         "A kernel that is built into the device. Always 1.",
-        lambda card: (((name,), 1) for name in card.device.built_in_kernels[:MAX_BUILT_IN_KERNELS]),
+        lambda card, part: (
+            ((name,), 1) for name in part.device.built_in_kernels[:MAX_BUILT_IN_KERNELS]
+        ),
         ("kernel",),
     ),
-    CardMetric(
+    DeviceMetric(
         "opencl_device_arm_scheduling_control",
         "1 if the device has this control of cl_arm_scheduling_controls.",
         _arm_controls,
         ("control",),
     ),
-    CardMetric(
+    DeviceMetric(
         "opencl_device_arm_register_allocation_info",
         "A number of registers for a thread that an Arm device accepts. Always 1.",
         _arm_registers,
         ("registers",),
     ),
-    CardMetric(
+    DeviceMetric(
         "opencl_device_arm_max_warps",
         "The most warps on one compute unit of an Arm device.",
-        lambda card: arm.max_warps if (arm := card.device.arm_scheduling) else None,
+        lambda card, part: arm.max_warps if (arm := part.device.arm_scheduling) else None,
     ),
 )

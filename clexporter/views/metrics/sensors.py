@@ -8,19 +8,15 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import Any, get_args
 
-from clexporter.model.history import XidCause
-from clexporter.model.host import Card
+from clexporter.model.card import Card
+from clexporter.model.log_event import XidCause
 from clexporter.model.reading import Metric, Reading
-from clexporter.views.metrics.table import CardMetric, Series
+from clexporter.views.metrics.table import DeviceMetric, Series, card_metric
 
 MAX_WORKLOADS = 8
 
 _Sensor = tuple[tuple[str, ...], Metric]
 """The names of the fields that lead to its value, and its declaration."""
-
-
-def _reading(card: Card) -> Reading | None:
-    return card.reading if card.id in (card.physical_id, f"{card.physical_id}/0") else None
 
 
 def _declared(owner: Any, path: tuple[str, ...] = ()) -> Iterator[_Sensor]:
@@ -48,17 +44,17 @@ def _series(reading: Reading | None, sensor: _Sensor) -> Iterable[Series]:
     return [((metric.label_value,) if metric.label else (), value)]
 
 
-def _row(sensors: list[_Sensor]) -> CardMetric:
+def _row(sensors: list[_Sensor]) -> DeviceMetric:
     _, metric = sensors[0]
-    return CardMetric(
+    return card_metric(
         f"opencl_device_{metric.name}",
         metric.help,
-        lambda card: [each for sensor in sensors for each in _series(_reading(card), sensor)],
+        lambda card: [each for sensor in sensors for each in _series(card.reading, sensor)],
         (metric.label,) if metric.label else (),
     )
 
 
-def _rows() -> Iterable[CardMetric]:
+def _rows() -> Iterable[DeviceMetric]:
     by_name = defaultdict(list)
     for path, metric in _declared(Reading):
         by_name[metric.name].append((path, metric))
@@ -66,31 +62,31 @@ def _rows() -> Iterable[CardMetric]:
 
 
 def _workloads(card: Card) -> Iterable[Series]:
-    if reading := _reading(card):
+    if reading := card.reading:
         for workload in reading.workloads[:MAX_WORKLOADS]:
             yield (workload.pod_uid, workload.slurm_job), 1
 
 
 def _xid_counts(card: Card) -> Iterable[Series]:
-    if (reading := _reading(card)) and reading.xids is not None:
-        yield from (((cause,), card.history.watch.xid_counts.get(cause, 0)) for cause in XidCause)
+    if card.xids is not None:
+        yield from (((cause,), card.log.xid_counts.get(cause, 0)) for cause in XidCause)
 
 
 METRICS = (
     *_rows(),
-    CardMetric(
+    card_metric(
         "opencl_device_xid_events_total",
         "NVIDIA's Xid events, by what they point at. Left out if the kernel's log is unreadable.",
         _xid_counts,
         ("cause",),
     ),
-    CardMetric(
+    card_metric(
         "opencl_device_last_xid",
         "The number of the latest Xid event.",
-        lambda card: card.history.watch.last_xid,
+        lambda card: card.log.last_xid,
         outlives_card=True,
     ),
-    CardMetric(
+    card_metric(
         "opencl_device_workload_info",
         "A Kubernetes pod or Slurm job that has a process on the card. Always 1.",
         _workloads,

@@ -5,13 +5,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from clexporter.config.settings import Settings
-from clexporter.health.baselines import CONFIRMING_PROBES, is_suspect
-from clexporter.health.probes import current_baselines
-from clexporter.model.host import Card, Host
+from clexporter.health.baselines import is_suspect
+from clexporter.model.card import Card, Partition
+from clexporter.model.faults import State
+from clexporter.model.host import Host
 from clexporter.model.plan import Level
 from clexporter.model.probe import Outcome, ProbeResult
 from clexporter.model.quantity import format_figure
-from clexporter.model.verdict import State
 from clexporter.views.documents import Document, probe_document, verdict_document
 from clexporter.views.terminal.findings import describe_findings
 from clexporter.views.terminal.output import print_json, print_table
@@ -23,6 +23,7 @@ _BRIEF_CHARACTERS = 80
 @dataclass(frozen=True)
 class Checked:
     card: Card
+    partition: Partition
     result: ProbeResult | None
     """`None` for a stored verdict."""
 
@@ -38,10 +39,10 @@ class Report:
         """A few words for each."""
         found = []
         for each in self.checked:
-            if each.card.verdict.faults:
-                found.append(f"{each.card.id} {','.join(each.card.verdict.faults)}")
+            if each.partition.verdict.counted:
+                found.append(f"{each.partition.id} {','.join(each.partition.verdict.counted)}")
             elif each.result and each.result.failed:
-                found.append(f"{each.card.id} {each.result.outcome}")
+                found.append(f"{each.partition.id} {each.result.outcome}")
         return found + list(self._shortfall())
 
     @property
@@ -50,11 +51,11 @@ class Report:
             return ["paused"]
         found = ["state unreadable"] if self.host.state_unread else []
         for each in self.checked:
-            if each.result is None and each.card.verdict.state is not State.HEALTHY:
-                found.append(f"{each.card.id} {each.card.verdict.state}")
+            if each.result is None and each.partition.verdict.state is not State.HEALTHY:
+                found.append(f"{each.partition.id} {each.partition.verdict.state}")
             elif each.result and each.result.outcome is not Outcome.OK:
                 busy = each.result.outcome is Outcome.BUSY
-                found.append(f"{each.card.id} {'busy' if busy else 'not probed'}")
+                found.append(f"{each.partition.id} {'busy' if busy else 'not probed'}")
         if not self.settings.device:
             found += [f"driver {e.driver.name} {e.status}" for e in self.host.listings if e.broken]
         return found if found or self.checked else ["no device"]
@@ -100,22 +101,32 @@ class Report:
 
 
 def _document(checked: Checked) -> Document:
-    card, last = checked.card, checked.card.history.last_probe
+    partition, last = checked.partition, checked.partition.history.last_probe
     result = checked.result or (last.result if last else None)
     probe = probe_document(result) if result else {"outcome": None, "results": {}}
-    return {"id": card.id, "model": card.device.model, **verdict_document(card), **probe}
+    return {
+        "id": partition.id,
+        "model": partition.device.model,
+        **verdict_document(partition.verdict),
+        **probe,
+    }
 
 
 def _print_card(checked: Checked) -> None:
-    card, result = checked.card, checked.result
+    partition, result = checked.partition, checked.result
     ran = result is not None and result.outcome is not Outcome.BUSY and result.duration_seconds > 0
-    this_run = f" ({result.outcome} in {result.duration_seconds:.1f} s)" if result and ran else ""
-    print(f"{card.id}  {card.device.model}: {card.verdict.state}{this_run}")
-    for sentence in _sentences(card, result):
+    this_run = (
+        f" ({result.outcome.exported} in {result.duration_seconds:.1f} s)" if result and ran else ""
+    )
+    print(f"{partition.id}  {partition.device.model}: {partition.verdict.state}{this_run}")
+    for sentence in _sentences(partition, result):
         print(textwrap.fill(sentence, 100, initial_indent="  ", subsequent_indent="    "))
     if result is None:
         return
-    ratios = (("baseline", card.verdict.baseline_ratios), ("peak", card.verdict.limit_ratios))
+    ratios = (
+        ("baseline", partition.verdict.baseline_ratios),
+        ("peak", partition.verdict.limit_ratios),
+    )
     rows = [
         (
             test,
@@ -125,13 +136,13 @@ def _print_card(checked: Checked) -> None:
         for test, figure in result.figures.items()
     ]
     print_table(rows, "  ")
-    print_table(describe_findings(result, card.device), "  ")
+    print_table(describe_findings(result, partition.device), "  ")
 
 
-def _sentences(card: Card, result: ProbeResult | None) -> Iterator[str]:
-    sentences = list(card.verdict.faults.values())
-    if not sentences and card.verdict.state is not State.HEALTHY:
-        sentences = [card.verdict.summary]
+def _sentences(partition: Partition, result: ProbeResult | None) -> Iterator[str]:
+    sentences = [fault.text for fault in partition.verdict.faults.values()]
+    if not sentences and partition.verdict.state is not State.HEALTHY:
+        sentences = [partition.verdict.summary]
     yield from sentences
     if result is None:
         return
@@ -140,6 +151,6 @@ def _sentences(card: Card, result: ProbeResult | None) -> Iterator[str]:
     if result.contended:
         yield "The device was shared, or hot from a burn, so these figures are not judged."
     elif result.figures and result.level is Level.QUICK:
-        by_test = current_baselines(card.history)
+        by_test = partition.history.current_baselines
         if suspects := [test for test, baseline in by_test.items() if is_suspect(baseline)]:
-            yield f"Low in {', '.join(suspects)}. {CONFIRMING_PROBES} in a row make it slow."
+            yield f"Low in {', '.join(suspects)}. If that repeats, it is slow."

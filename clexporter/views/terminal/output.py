@@ -4,9 +4,9 @@ import json
 import sys
 from collections.abc import Sequence
 
-from clexporter.engine.jobs import PAUSED
 from clexporter.host.drivers import INSTALL_ADVICE
 from clexporter.model.host import Host
+from clexporter.model.pause import PAUSED
 
 
 def print_json(document: object) -> None:
@@ -24,10 +24,14 @@ def note(text: str) -> None:
     print(text, file=sys.stderr)
 
 
+def explain_state(host: Host) -> None:
+    if host.state_problem:
+        note(f"clexporter: {host.state_problem}. Until then, new results are not stored.")
+
+
 def explain_host(host: Host) -> None:
     """Say on stderr what stands in the way, and how to mend that."""
-    if host.state_problem:
-        note(f"clexporter: {host.state_problem}.")
+    explain_state(host)
     if host.pause:
         note(f"{PAUSED}. This is what was last stored.")
     elif host.listed and not host.listings:
@@ -37,3 +41,6 @@ def explain_host(host: Host) -> None:
             note(f"driver {listing.driver.name}: {listing.detail}. {listing.cure}".rstrip())
     if host.sensor_problem:
         note(f"the sensors do not answer: {host.sensor_problem}.")
+    for status in host.sources.values():
+        if not status.up:
+            note(f"{status.source}: {status.problem} {status.cure}".rstrip())

@@ -8,7 +8,8 @@ from pathlib import Path
 
 from clexporter.host.device_files import access_problem
 from clexporter.host.problems import empty_platform_problem
-from clexporter.model.device import Device, Platform
+from clexporter.model.cause import Cause
+from clexporter.model.device import Device
 from clexporter.model.driver import Driver, DriverStatus, Listing
 from clexporter.model.text import printable
 from clexporter.model.vendors import VENDORS
@@ -32,7 +33,11 @@ def list_driver(driver: Driver, sysfs: Path) -> tuple[Listing, dict[Device, int]
     loader = Loader()
     platforms, failure = [], ""
     handles: dict[Device, int] = {}
-    for platform_index, platform_handle in enumerate(loader.platforms()):
+    try:
+        platform_handles = loader.platforms()
+    except CallFailed as error:
+        return Listing(driver, DriverStatus.ERROR, str(error)), {}
+    for platform_index, platform_handle in enumerate(platform_handles):
         platform = describe_platform(Answers(partial(loader.platform_info, platform_handle)))
         platforms.append(platform)
         try:
@@ -51,7 +56,7 @@ def list_driver(driver: Driver, sysfs: Path) -> tuple[Listing, dict[Device, int]
         ]
         devices = placed(described, sysfs)
         if len(devices) < len(described):
-            return _host_trouble(driver, DriverStatus.ERROR, _AMBIGUOUS, platforms), {}
+            return Listing(driver, DriverStatus.ERROR, _AMBIGUOUS, cause=Cause.SETTINGS), {}
         handles |= zip(devices, device_handles, strict=True)
 
     if handles:
@@ -59,15 +64,12 @@ def list_driver(driver: Driver, sysfs: Path) -> tuple[Listing, dict[Device, int]
         return listing, handles
     status = DriverStatus.ERROR if failure else DriverStatus.NO_DEVICES
     detail = failure or "it lists no device"
-    if problem := _access_problem(driver) or ("" if failure else empty_platform_problem(platforms)):
-        return _host_trouble(driver, status, f"{detail}: {problem}", platforms), {}
+    if problem := _access_problem(driver):
+        return Listing(driver, status, f"{detail}: {problem}", cause=Cause.ACCESS), {}
+    if not failure and (problem := empty_platform_problem(platforms)):
+        detail = f"{detail}: {problem}"
+        return Listing(driver, status, detail, tuple(platforms), cause=Cause.CACHE), {}
     return Listing(driver, status, detail, tuple(platforms)), {}
-
-
-def _host_trouble(
-    driver: Driver, status: DriverStatus, detail: str, platforms: list[Platform]
-) -> Listing:
-    return Listing(driver, status, detail, tuple(platforms), host_at_fault=True)
 
 
 def _access_problem(driver: Driver) -> str:

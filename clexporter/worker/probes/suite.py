@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 
 import pyopencl as cl
 
+from clexporter.model.cause import Cause
 from clexporter.model.device import Device
 from clexporter.model.findings import Findings
 from clexporter.model.messages import Stage
 from clexporter.model.plan import Level, Plan
-from clexporter.model.probe import Figures, Outcome, ProbeResult
-from clexporter.model.reading import Reading
+from clexporter.model.probe import Figures, Outcome, ProbeResult, inconclusive
 from clexporter.model.tests import FIGURES, applicable
 from clexporter.model.text import printable
 from clexporter.worker.probes import burn
@@ -75,7 +75,7 @@ def probe(device: Device, handle: int, plan: Plan, hooks: ProbeHooks) -> ProbeRe
         host_timed=session.stopwatch.host_timed,
         contended=guard.contended,
         restricted=bool(plan.arm_controls),
-        conditions=_conditions(device, plan, guard.read()),
+        conditions=_conditions(device, plan),
         findings=findings,
     )
 
@@ -87,7 +87,12 @@ def _ended_early(error: Exception, stage: str, guard: ContentionGuard) -> ProbeR
     if isinstance(error, Busy):
         return ProbeResult(Outcome.BUSY, str(error))
     if isinstance(error, Inconclusive):
-        return ProbeResult(Outcome.ERROR, str(error), host_at_fault=True)
+        return inconclusive(Cause.SETTINGS, str(error))
+    if isinstance(error, cl.Error) and error.code == cl.status_code.DEVICE_NOT_AVAILABLE:
+        reading = guard.read()
+        # Only a sensor that shows the card free makes this the card's fault.
+        if reading is None or reading.busy is not False or reading.exclusive:
+            return ProbeResult(Outcome.BUSY, f"something else has taken the device ({detail})")
     if isinstance(error, cl.Error) and is_out_of_memory(error):
         with contextlib.suppress(Busy):
             guard.look()
@@ -98,13 +103,12 @@ def _ended_early(error: Exception, stage: str, guard: ContentionGuard) -> ProbeR
     return ProbeResult(Outcome.ERROR, detail)
 
 
-def _conditions(device: Device, plan: Plan, reading: Reading | None) -> str:
+def _conditions(device: Device, plan: Plan) -> str:
+    """The power limit is added where the card's last known one is at hand."""
     parts = [f"kernels {KERNEL_REVISION}", device.driver, device.steady_model]
     if device.is_cpu:
         parts.append(f"{device.compute_units} cores")
     if device.features.ecc:
         parts.append("ECC")
-    if reading and reading.power_limit_watts:
-        parts.append(f"{reading.power_limit_watts:.0f} W")
     parts += [f"{control}={value}" for control, value in sorted(plan.arm_controls.items())]
     return ", ".join(parts)

@@ -1,0 +1,80 @@
+"""Records this process's observations, and holds its view of the host."""
+
+import threading
+import time
+from pathlib import Path
+
+from clexporter.health.apply import apply
+from clexporter.host import clock
+from clexporter.model.card import Presence
+from clexporter.model.host import Host
+from clexporter.model.moment import Moment
+from clexporter.model.observation import Listed, Observation
+from clexporter.model.policy import Policy
+from clexporter.state.locks import Locks
+from clexporter.state.snapshot_store import SnapshotStore
+
+_RECENT_SECONDS = 0.25
+_AGEING_SECONDS = 5
+
+
+class Recorder:
+    """Safe to use from several threads."""
+
+    def __init__(self, directory: Path | None, procfs: str, policy: Policy) -> None:
+        self.host = Host()
+        """Replaced whole, so it can be read without a lock."""
+        self.policy = policy
+        self.disagrees = False
+        """Another process has stored other cards than this one last listed."""
+        self.locks = Locks(directory)
+        self._procfs = procfs
+        self._store = SnapshotStore(directory)
+        self._lock = threading.RLock()
+        self._listed: Listed | None = None
+        self._recorded_at = self._refreshed_at = -float("inf")
+
+    def now(self) -> Moment:
+        return clock.now(self._procfs)
+
+    def record(self, *seen: Observation) -> Host:
+        with self._lock:
+            changes_by_others = self._store.changes_by_others
+            stored = self._store.record(seen, self.policy)
+            self._recorded_at = self._refreshed_at = time.monotonic()
+            listings = [each for each in seen if isinstance(each, Listed)]
+            if listings or stored.pause:
+                self._listed, self.disagrees = None if stored.pause else listings[-1], False
+            elif self.disagrees or self._store.changes_by_others != changes_by_others:
+                stored = self._own_view(stored)
+            self.host = stored
+            return stored
+
+    def refresh(self) -> Host:
+        """Take in what other processes have stored, and the passing of time."""
+        with self._lock:
+            aged = time.monotonic() - self._recorded_at > _AGEING_SECONDS
+            paused = self.host.pause or self.host.paused_cards
+            if aged or paused or not self._store.is_current():
+                return self.record(Observation(self.now()))
+            self._refreshed_at = time.monotonic()
+            return self.host
+
+    def recent(self) -> Host:
+        stale = time.monotonic() - self._refreshed_at > _RECENT_SECONDS
+        return self.refresh() if stale else self.host
+
+    def _own_view(self, stored: Host) -> Host:
+        """Another's view may be narrower, so this process goes by its own last listing.
+
+        That listing is the older of the two, so it is shown but not stored.
+        """
+        if self._listed is None:
+            return stored
+        own, _ = apply(stored, Listed(self.now(), self._listed.survey), self.policy)
+        self.disagrees = _presence(own) != _presence(stored)
+        return own if self.disagrees else stored
+
+
+def _presence(host: Host) -> dict[str, Presence]:
+    return {card.id: card.presence for card in host.cards}

@@ -1,0 +1,160 @@
+"""The one function by which a snapshot changes."""
+
+from dataclasses import replace
+
+from clexporter.health import faults
+from clexporter.health.context import Context
+from clexporter.health.events import events_of
+from clexporter.health.log_lines import with_log
+from clexporter.health.operator_actions import with_action
+from clexporter.health.probes import with_probe
+from clexporter.health.readings import reading_of, with_reading
+from clexporter.health.verdicts import with_verdicts
+from clexporter.inventory.presence import as_stored, with_survey
+from clexporter.model.card import Card
+from clexporter.model.device import NVIDIA
+from clexporter.model.event import Event
+from clexporter.model.host import Host
+from clexporter.model.moment import Moment
+from clexporter.model.observation import (
+    BurnEnded,
+    Listed,
+    Logged,
+    Observation,
+    OperatorAction,
+    Probed,
+    Recalled,
+    Recovered,
+    Sensed,
+    Started,
+)
+from clexporter.model.pause import Pause
+from clexporter.model.policy import Policy
+from clexporter.model.source import Source, SourceStatus
+
+
+def apply(host: Host, seen: Observation, policy: Policy) -> tuple[Host, tuple[Event, ...]]:
+    """The host after an observation, with fresh verdicts, and the events that this makes."""
+    after = _with_time(host, Context(host, seen, policy))
+    after = _with_observation(after, Context(after, seen, policy))
+    after = faults.run("on_host", after, Context(after, seen, policy))
+    after = after.map_cards(lambda card: _with_job_end(card, host, seen))
+    after = with_verdicts(_standing_down(after), seen.at, policy)
+    return after, tuple(events_of(host, after, seen))
+
+
+def _with_time(host: Host, context: Context) -> Host:
+    now = context.now
+
+    def unless_over(pause: Pause | None) -> Pause | None:
+        return pause if pause and pause.seconds_left(now) else None
+
+    def aged(card: Card) -> Card:
+        if card.pause:
+            card = replace(card, pause=unless_over(card.pause))
+        return _in_this_boot(card, context)
+
+    return replace(host.map_cards(aged), pause=unless_over(host.pause))
+
+
+def _in_this_boot(card: Card, context: Context) -> Card:
+    boot = context.now.boot
+    if not boot or boot == card.boot:
+        return card
+    if card.boot:
+        card = faults.run("on_reboot", replace(card, jobs=()), context)
+    return replace(card, boot=boot)
+
+
+def _with_observation(host: Host, context: Context) -> Host:
+    match seen := context.seen:
+        case Started():
+            stale = seen.stale_after_seconds or host.stale_after_seconds
+            return replace(
+                host, expected=seen.expected, probing=seen.probing, stale_after_seconds=stale
+            )
+        case Listed() if not host.pause:
+            return _with_listing(host, seen, context)
+        case Recalled():
+            return as_stored(host, seen.survey)
+        case Sensed() if not host.pause:
+            return _with_readings(host, seen, context)
+        case Logged():
+            return _with_log(host, seen, context)
+        case Probed():
+            return host.map_cards(lambda card: with_probe(card, seen, context))
+        case BurnEnded():
+            return host.map_cards(
+                lambda card: replace(card, burnt_at=seen.at) if card.id == seen.card_id else card
+            )
+        case Recovered():
+            return host.map_cards(lambda card: _with_recovered(card, seen))
+        case OperatorAction():
+            return with_action(host, seen, context)
+    return host
+
+
+def _with_listing(host: Host, seen: Listed, context: Context) -> Host:
+    earlier = {card.key: card for card in (*host.retired, *host.known)}
+    host = with_survey(host, seen.survey)
+    context = replace(context, host=host)
+
+    def judged(card: Card) -> Card:
+        before = earlier.get(card.key)
+        card = _in_this_boot(card, context)
+        if before and before.id != card.id:
+            card = faults.run("on_move", card, context)
+        card = faults.run("on_listing", card, before, context)
+        if card.reading is None and (reading := reading_of(card, seen.survey.readings)):
+            ours = card.id in seen.survey.ours
+            return with_reading(card, reading, replace(context, ours=ours))
+        return card
+
+    return replace(host, cards=tuple(map(judged, host.cards)))
+
+
+def _with_readings(host: Host, seen: Sensed, context: Context) -> Host:
+    def judged(card: Card) -> Card:
+        own_context = replace(context, ours=card.id in seen.ours)
+        return with_reading(card, reading_of(card, seen.readings), own_context)
+
+    log = {source: each for source, each in host.sources.items() if source is Source.KERNEL_LOG}
+    sources = {each.source: each for each in seen.sources} | log
+    return replace(host.map_cards(judged), sensor_problem=seen.problem, sources=sources)
+
+
+def _with_log(host: Host, seen: Logged, context: Context) -> Host:
+    sources = dict(host.sources)
+    sources.pop(Source.KERNEL_LOG, None)
+    if any(card.device.vendor_id == NVIDIA for card in host.cards):
+        sources[Source.KERNEL_LOG] = SourceStatus(Source.KERNEL_LOG, seen.log.problem)
+    return replace(host.map_cards(lambda card: with_log(card, seen.log, context)), sources=sources)
+
+
+def _with_recovered(card: Card, seen: Recovered) -> Card:
+    found = Moment(seen.found)
+    text = f"{seen.text} The full evidence is lost, since the state could not be stored then."
+    if seen.of_partition:
+        partition = card.partition(seen.device_id)
+        if partition and seen.reason not in partition.faults:
+            return card.with_partition(partition.with_fault(seen.reason, found, text))
+    elif card.id == seen.device_id and seen.reason not in card.faults:
+        return card.with_fault(seen.reason, found, text)
+    return card
+
+
+def _with_job_end(card: Card, before: Host, seen: Observation) -> Card:
+    """Remembers a job's end until the next right result, which is then an event."""
+    earlier = before.card(card.id)
+    if earlier and set(earlier.jobs) - set(card.jobs):
+        return replace(card, job_ended_at=seen.at.wall)
+    verified = card.job_ended_at and card.last_verified == seen.at
+    return replace(card, job_ended_at=None) if verified else card
+
+
+def _standing_down(host: Host) -> Host:
+    """Without the readings, during a pause: anything may be happening to the cards."""
+    if not host.pause:
+        return host
+    host = host.map_cards(lambda card: replace(card, reading=None, busy=None))
+    return replace(host, listed=True, sensor_problem=None)

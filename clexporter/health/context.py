@@ -1,0 +1,26 @@
+"""What a rule may look at besides its card."""
+
+from dataclasses import dataclass
+
+from clexporter.model.host import Host
+from clexporter.model.moment import Moment
+from clexporter.model.observation import Observation
+from clexporter.model.policy import Policy, Thresholds
+
+
+@dataclass(frozen=True, slots=True)
+class Context:
+    host: Host
+    """As it was before this observation's rules ran."""
+    seen: Observation
+    policy: Policy
+    ours: bool = False
+    """The load on the card is a probe of ours."""
+
+    @property
+    def now(self) -> Moment:
+        return self.seen.at
+
+    @property
+    def thresholds(self) -> Thresholds:
+        return self.policy.thresholds

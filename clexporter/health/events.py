@@ -1,0 +1,214 @@
+"""The events that an observation makes, from the host before it and after it."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from clexporter.health.log_lines import new_lines
+from clexporter.health.operator_actions import named_cards
+from clexporter.model.card import Card, Presence
+from clexporter.model.duration import format_duration
+from clexporter.model.event import Event, EventKind
+from clexporter.model.evidence import Fault, as_json
+from clexporter.model.faults import FAULTS, Reason
+from clexporter.model.host import Host
+from clexporter.model.log_event import XidCause
+from clexporter.model.observation import (
+    Cleared,
+    Forgotten,
+    Logged,
+    Observation,
+    OperatorAction,
+    Paused,
+    Probed,
+    Rebaselined,
+    Resumed,
+)
+from clexporter.model.plan import Level
+from clexporter.model.probe import Outcome
+from clexporter.model.reading import Workload
+
+_COMMANDS = {
+    Cleared: "clear",
+    Rebaselined: "rebaseline",
+    Forgotten: "forget",
+    Paused: "pause",
+    Resumed: "resume",
+}
+
+
+def events_of(before: Host, after: Host, seen: Observation) -> Iterator[Event]:
+    now = seen.at.wall
+    if isinstance(seen, OperatorAction):
+        yield from _action_events(before, seen)
+    if before.pause and not after.pause and not isinstance(seen, Resumed):
+        yield Event(time=now, kind=EventKind.OPERATOR, text="The pause ran out.")
+
+    earlier = {card.key: card for card in before.known}
+    for card in after.known:
+        old = earlier.pop(card.key, None)
+        if isinstance(seen, Probed):
+            yield from _probe_events(card, seen)
+        elif isinstance(seen, Logged) and old:
+            yield from _log_events(old, seen)
+        yield from _presence_events(old, card, now)
+        if old:
+            yield from _change_events(old, card, seen)
+        yield from _job_events(old, card, now)
+        yield from _fault_events(old, card, now)
+    for old in earlier.values():
+        how = "was forgotten" if isinstance(seen, Forgotten) else "is no longer in its slot"
+        yield _event(old, now, EventKind.CARD_WENT, f"{old.device.model} {how}.")
+
+
+def describe_job(job: Workload) -> str:
+    if job.slurm_job:
+        return f"Slurm job {job.slurm_job}"
+    return f"Pod {job.pod_uid}" if job.pod_uid else "A job"
+
+
+def _event(card: Card, time: float, kind: EventKind, text: str, **data: Any) -> Event:
+    return Event(
+        time=time,
+        kind=kind,
+        text=text,
+        card=card.id,
+        card_key=card.key,
+        serial=card.serial,
+        uuid=card.device.uuid,
+        jobs=card.jobs,
+        data=as_json(data),
+    )
+
+
+def _action_events(host: Host, action: OperatorAction) -> Iterator[Event]:
+    command = _COMMANDS[type(action)]
+    lasting = f" --for {format_duration(action.seconds)}" if isinstance(action, Paused) else ""
+    who = f"User {action.user}" if action.user else "An operator"
+    text, data = f"{who} ran `{command}{lasting}`.", {"command": command, "user": action.user}
+    if not action.device_ids:
+        yield Event(time=action.at.wall, kind=EventKind.OPERATOR, text=text, data=data)
+    for card in named_cards(host, action):
+        yield _event(card, action.at.wall, EventKind.OPERATOR, text, **data)
+
+
+def _probe_events(card: Card, seen: Probed) -> Iterator[Event]:
+    partition, result, now = card.partition(seen.device.id), seen.result, seen.at.wall
+    if partition is None or partition.device.uuid != seen.device.uuid:
+        return
+    last = partition.history.last_probe
+    clean = result.level is Level.QUICK and last is not None and not last.result.contended
+    figures = result.figures if clean else {}
+    probed = _event(card, now, EventKind.PROBED, "", outcome=result.outcome, figures=figures)
+    yield replace(probed, device=partition.id)
+    if result.outcome not in (Outcome.OK, Outcome.BUSY):
+        how = "failed" if result.failed else "could not be run"
+        failed = _event(
+            card,
+            now,
+            EventKind.PROBE_FAILED,
+            f"A {result.level} probe {how}: {result.detail}.",
+            outcome=result.outcome,
+            level=result.level,
+            cause=result.cause,
+            findings=result.findings,
+        )
+        yield replace(failed, device=partition.id)
+
+
+def _log_events(old: Card, seen: Logged) -> Iterator[Event]:
+    for line in new_lines(old, seen.log, seen.at):
+        if line.cause is not XidCause.APPLICATION:  # a job's own bugs would flood the others
+            text = f"The kernel logged {line.name}{f': {line.meaning}' if line.meaning else ''}."
+            time = seen.at.wall - line.age_seconds
+            yield _event(
+                old, time, EventKind.LOGGED, text, name=line.name, xid=line.xid, line=line.text
+            )
+
+
+def _presence_events(old: Card | None, card: Card, now: float) -> Iterator[Event]:
+    model = card.device.model
+    gone = (Presence.ABSENT, Presence.DRIVER_DOWN, Presence.UNLISTED)
+    if old is None:
+        yield _event(card, now, EventKind.CARD_CAME, f"{model} was found.", model=model)
+    elif card.present and old.presence in gone:
+        yield _event(card, now, EventKind.CARD_CAME, f"{model} is listed again.", model=model)
+    elif card.presence is Presence.ABSENT and old.presence is not Presence.ABSENT:
+        yield _event(card, now, EventKind.CARD_WENT, f"{model} is no longer listed.", model=model)
+
+
+def _settings(card: Card) -> dict[str, str]:
+    device, watts = card.device, card.power_limit_watts
+    return {
+        "slot": card.id,
+        "driver": f"{device.driver} {device.driver_version}" if device.driver_version else "",
+        "firmware": card.vbios,
+        "power limit": f"{watts:.0f} W" if watts else "",
+        "number of partitions": str(len(card.partitions)),
+    }
+
+
+def _change_events(old: Card, card: Card, seen: Observation) -> Iterator[Event]:
+    now, earlier = seen.at.wall, _settings(old)
+    if old.boot and old.boot != card.boot:
+        booted = now - seen.at.uptime
+        yield _event(card, booted, EventKind.CHANGED, "The host rebooted.", what="boot")
+    for what, value in _settings(card).items():
+        if value and earlier[what] not in ("", value):
+            text = f"Its {what} changed from {earlier[what]} to {value}."
+            yield _event(
+                card, now, EventKind.CHANGED, text, what=what, old=earlier[what], new=value
+            )
+    if old.pause and not card.pause and not isinstance(seen, Resumed):
+        yield _event(card, now, EventKind.OPERATOR, "Its pause ran out.")
+    if old.job_ended_at and not card.job_ended_at:
+        yield _event(card, now, EventKind.VERIFIED, "It gave right results after its last job.")
+
+
+def _job_events(old: Card | None, card: Card, now: float) -> Iterator[Event]:
+    earlier = old.jobs if old else ()
+    if earlier == card.jobs:
+        return
+    verified = card.last_verified and card.last_verified.wall
+    for kind, word, jobs, others in (
+        (EventKind.JOB_ENDED, "ended", earlier, card.jobs),
+        (EventKind.JOB_STARTED, "started", card.jobs, earlier),
+    ):
+        for job in jobs:
+            if job not in others:
+                event = _event(
+                    card, now, kind, f"{describe_job(job)} {word}.", last_verified=verified
+                )
+                yield replace(event, jobs=(job,))
+
+
+def _all_faults(card: Card | None) -> dict[tuple[int, Reason], tuple[str, Fault]]:
+    """By the partition's place, since its label changes with the slot. The card's own are at 0."""
+    owners = [("", card), *((each.id, each) for each in card.partitions)] if card else []
+    return {
+        (place, reason): (label, fault)
+        for place, (label, owner) in enumerate(owners)
+        for reason, fault in owner.faults.items()
+    }
+
+
+def _fault_events(old: Card | None, card: Card, now: float) -> Iterator[Event]:
+    def event(kind: EventKind, label: str, fault: Fault, index: int) -> Event:
+        seen = fault.evidence[index]
+        made = _event(card, seen.time, kind, seen.text, action=fault.action, evidence=seen.data)
+        return replace(made, device=label, reason=fault.reason)
+
+    earlier = _all_faults(old)
+    for key, (label, fault) in _all_faults(card).items():
+        _, before = earlier.pop(key, ("", None))
+        if before is None:
+            yield event(EventKind.FAULT_RAISED, label, fault, 0)
+        known = before.evidence if before else fault.evidence[:1]
+        if FAULTS[fault.reason].lasting:
+            for index, each in enumerate(fault.evidence):
+                if each not in known:
+                    yield event(EventKind.FAULT_EVIDENCE, label, fault, index)
+    for label, fault in earlier.values():
+        text = f"The fault {fault.reason} ended."
+        ended = _event(card, now, EventKind.FAULT_ENDED, text, since=fault.since.wall)
+        yield replace(ended, device=label, reason=fault.reason)

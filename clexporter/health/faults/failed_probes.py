@@ -1,0 +1,79 @@
+"""`timeout`, `crash` and `error`: probes that keep failing."""
+
+from dataclasses import dataclass, replace
+
+from clexporter.health.context import Context
+from clexporter.model.card import Card, Partition, Presence
+from clexporter.model.driver import DriverStatus
+from clexporter.model.faults import Reason
+from clexporter.model.observation import Listed
+from clexporter.model.probe import Outcome, ProbeResult
+
+_REASONS = {
+    Outcome.TIMEOUT: Reason.TIMEOUT,
+    Outcome.CRASH: Reason.CRASH,
+    Outcome.ERROR: Reason.ERROR,
+}
+
+
+@dataclass(frozen=True, slots=True)
+class _Notes:
+    lost_from: str | None = None
+    """The viewpoint of a process that has listed the card, and then lost it."""
+
+
+def on_probe(card: Card, partition: Partition, result: ProbeResult, context: Context) -> Card:
+    history, enough = partition.history, context.thresholds.failed_probes
+    partition = card.partition(partition.id) or partition
+    if result.outcome is Outcome.OK:
+        # A quick probe cannot tell that what a longer one ran into is over.
+        failing = (level for level, count in history.diagnostic_failures.items() if count >= enough)
+        standing = {history.diagnostics[level].result.outcome for level in failing}
+        ended = (reason for outcome, reason in _REASONS.items() if outcome not in standing)
+        return card.with_partition(partition.without(*ended))
+    if result.outcome not in _REASONS:
+        return card
+    count, what = history.failures_in_a_row, "probes"
+    if (at_this_level := history.diagnostic_failures.get(result.level, 0)) > count:
+        count, what = at_this_level, f"{result.level} runs"
+    if count < enough:
+        return card
+    text = f"{count} {what} in a row have failed. The last: {result.detail}."
+    data = {"level": result.level, "in_a_row": count, "detail": result.detail}
+    return card.with_partition(
+        partition.with_fault(_REASONS[result.outcome], context.now, text, data)
+    )
+
+
+def on_listing(card: Card, before: Card | None, context: Context) -> Card:
+    """A driver's return or update may have removed the cause, and the next probe be weeks away."""
+    if before is None or not isinstance(context.seen, Listed):
+        return card
+    viewpoint = context.seen.survey.viewpoint
+    if not card.present:
+        listing = context.host.listing(card.device.driver)
+        asked = listing is not None and listing.status is not DriverStatus.NOT_INSTALLED
+        lost = card.presence is not Presence.AWAITED and asked
+        # A process that never saw the card may merely lack its driver, or the right to open it.
+        if lost and viewpoint == card.sighting.viewpoint:
+            return card.remember(Reason.CRASH, _Notes(viewpoint))
+        return card
+    versions = before.device.driver_version, card.device.driver_version
+    updated = (
+        before.device.driver == card.device.driver and all(versions) and len(set(versions)) > 1
+    )
+    if updated or card.recall(Reason.CRASH, _Notes).lost_from is not None:
+        return _without_failures(card).remember(Reason.CRASH, _Notes())
+    return card
+
+
+def on_clear(card: Card, context: Context) -> Card:
+    return _without_failures(card)
+
+
+def _without_failures(card: Card) -> Card:
+    def afresh(partition: Partition) -> Partition:
+        history = replace(partition.history, failures_in_a_row=0, diagnostic_failures={})
+        return replace(partition.without(*_REASONS.values()), history=history)
+
+    return card.map_partitions(afresh)

@@ -1,0 +1,19 @@
+"""`wrong_result`: one is enough, and only an operator ends it."""
+
+from clexporter.health.context import Context
+from clexporter.model.card import Card, Partition
+from clexporter.model.faults import Reason
+from clexporter.model.probe import Outcome, ProbeResult
+
+
+def on_probe(card: Card, partition: Partition, result: ProbeResult, context: Context) -> Card:
+    if result.outcome is not Outcome.WRONG_RESULT:
+        return card
+    data = {
+        "device": partition.id,
+        "level": result.level,
+        "findings": result.findings,
+        "jobs": card.jobs,
+    }
+    text = f"It computed a wrong result {result.detail}."
+    return card.with_fault(Reason.WRONG_RESULT, context.now, text, data)

@@ -1,0 +1,41 @@
+"""Cards that were replaced or forgotten, and may come back."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from clexporter.model.card import Card, Partition, Presence
+from clexporter.model.faults import FAULTS
+from clexporter.model.host import Host
+from clexporter.model.moment import Moment
+
+MAX_RETIRED_CARDS = 32
+MAX_RETIRED_WITH_LASTING_FAULTS = 256
+
+
+def bounded(retired: Iterable[Card]) -> tuple[Card, ...]:
+    """The latest. Sound cards do not push out the evidence against a bad one."""
+    cards = [replace(card, reading=None, busy=None, jobs=(), pause=None) for card in retired]
+    bad = [card.key for card in cards if any(FAULTS[reason].lasting for reason in card.faults)]
+    others = [card.key for card in cards if card.key not in bad]
+    kept = {*bad[-MAX_RETIRED_WITH_LASTING_FAULTS:], *others[-MAX_RETIRED_CARDS:]}
+    return tuple(card for card in cards if card.key in kept)
+
+
+def forget(host: Host, card: Card, now: Moment) -> Host:
+    return replace(
+        host,
+        cards=tuple(each for each in host.cards if each.key != card.key),
+        hidden=tuple(each for each in host.hidden if each.key != card.key),
+        retired=bounded([*host.retired, replace(card, presence=Presence.FORGOTTEN)]),
+        forgotten={**host.forgotten, card.id: now},
+    )
+
+
+def returned(forgotten: Card) -> Card:
+    """It starts afresh, but for its lasting faults and what their rules remember."""
+    return replace(
+        forgotten,
+        partitions=tuple(Partition(each.device) for each in forgotten.partitions),
+        faults={why: fault for why, fault in forgotten.faults.items() if FAULTS[why].lasting},
+        notes={why: notes for why, notes in forgotten.notes.items() if FAULTS[why].lasting},
+    )

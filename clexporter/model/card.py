@@ -1,0 +1,127 @@
+"""A physical card, and the partitions that its driver lists."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from enum import StrEnum, auto
+
+from clexporter.model.device import Device
+from clexporter.model.evidence import Judged
+from clexporter.model.history import History
+from clexporter.model.log_event import XidCause
+from clexporter.model.moment import Moment
+from clexporter.model.pause import Pause
+from clexporter.model.reading import Reading, Workload, Xid
+from clexporter.model.verdict import Verdict
+
+
+class Presence(StrEnum):
+    LISTED = auto()
+    MIG_MODE = auto()
+    """Its sensors answer, but it is not probed."""
+    AWAITED = auto()
+    """Its driver may be yet to come up after a boot, or the host cannot ask it."""
+    DRIVER_DOWN = auto()
+    ABSENT = auto()
+    UNLISTED = auto()
+    """Known from the PCI bus alone."""
+    FORGOTTEN = auto()
+    """Only among the retired cards."""
+
+
+@dataclass(frozen=True, slots=True)
+class Sighting:
+    """The circumstances in which a card was last listed."""
+
+    boot: str = ""
+    on_bus: bool = False
+    hiding: str = ""
+    """The variables that were set to hide some of its vendor's cards."""
+    viewpoint: str = ""
+    """That of the process that listed it."""
+
+
+@dataclass(frozen=True, slots=True)
+class LogState:
+    """How far the kernel's log has been read for one card."""
+
+    cursor: tuple[str, int] = ("", -1)
+    """The boot, and the last line of its log that was taken in."""
+    xid_counts: dict[XidCause, int] = field(default_factory=dict)
+    last_xid: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Partition(Judged):
+    """One OpenCL device: a whole card, or a part of one. It owns its probes and baselines."""
+
+    device: Device
+    history: History = field(default_factory=History)
+    verdict: Verdict = field(default_factory=Verdict)
+    """Never stored."""
+
+    @property
+    def id(self) -> str:
+        return self.device.id
+
+
+@dataclass(frozen=True, slots=True)
+class Card(Judged):
+    """A card that has been seen here, whether or not it still is.
+
+    It owns the sensors and the hardware's faults. All of it follows the card from slot to slot.
+    """
+
+    id: str
+    """Its PCI address, else its one device's label."""
+    partitions: tuple[Partition, ...]
+    presence: Presence = Presence.LISTED
+    key: str = ""
+    """Given when it is first seen, and never changed. Its events bear it."""
+    serial: str = ""
+    vbios: str = ""
+    sighting: Sighting = Sighting()
+    boot: str = ""
+    """The last boot in which it was judged."""
+    log: LogState = field(default_factory=LogState)
+    power_limit_watts: float | None = None
+    """The last that could be read."""
+    jobs: tuple[Workload, ...] = ()
+    """The last that were seen. One with empty fields is no pod and no Slurm job."""
+    job_ended_at: float | None = None
+    """Kept until the card has been verified again."""
+    burnt_at: Moment | None = None
+    pause: Pause | None = None
+
+    # The rest is never stored.
+    reading: Reading | None = None
+    busy: bool | None = None
+    xids: tuple[Xid, ...] | None = None
+    """The latest in the kernel's log, oldest first. `None` unless that can be read."""
+
+    @property
+    def device(self) -> Device:
+        """Its first partition, for what all have in common: model, vendor, driver and address."""
+        return self.partitions[0].device
+
+    @property
+    def present(self) -> bool:
+        return self.presence in (Presence.LISTED, Presence.MIG_MODE)
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """All that an operator may call the whole card by."""
+        return tuple(filter(None, (self.id, self.serial, self.device.uuid)))
+
+    @property
+    def last_verified(self) -> Moment | None:
+        moments = filter(None, (each.history.last_verified for each in self.partitions))
+        return max(moments, key=lambda moment: moment.wall, default=None)
+
+    def partition(self, device_id: str) -> Partition | None:
+        return next((each for each in self.partitions if each.id == device_id), None)
+
+    def with_partition(self, changed: Partition) -> "Card":
+        return self.map_partitions(lambda each: changed if each.id == changed.id else each)
+
+    def map_partitions(self, change: Callable[[Partition], Partition]) -> "Card":
+        return replace(self, partitions=tuple(map(change, self.partitions)))

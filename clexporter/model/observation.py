@@ -1,0 +1,115 @@
+"""All that can change a snapshot: what workers and the log report, and what operators do."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from clexporter.model.device import Device, PciAddress
+from clexporter.model.faults import Reason
+from clexporter.model.log_event import Log
+from clexporter.model.moment import Moment
+from clexporter.model.probe import ProbeResult
+from clexporter.model.reading import Reading
+from clexporter.model.source import SourceStatus
+from clexporter.model.survey import Survey
+
+
+@dataclass(frozen=True, slots=True)
+class Observation:
+    """By itself, only the passing of time."""
+
+    at: Moment
+
+
+@dataclass(frozen=True, slots=True)
+class Started(Observation):
+    """A process has started, with these settings."""
+
+    expected: int | None = None
+    probing: bool = True
+    stale_after_seconds: float | None = None
+    """Only the daemon knows how often it probes."""
+
+
+@dataclass(frozen=True, slots=True)
+class Listed(Observation):
+    survey: Survey
+
+
+@dataclass(frozen=True, slots=True)
+class Recalled(Observation):
+    """No driver was asked. The survey tells only what is hidden from this process."""
+
+    survey: Survey
+
+
+@dataclass(frozen=True, slots=True)
+class Sensed(Observation):
+    readings: Mapping[PciAddress, Reading] = field(default_factory=dict)
+    ours: frozenset[str] = frozenset()
+    """The cards that a probe was using, so that it passed for a job."""
+    problem: str | None = None
+    sources: tuple[SourceStatus, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Logged(Observation):
+    log: Log
+
+
+@dataclass(frozen=True, slots=True)
+class Probed(Observation):
+    device: Device
+    result: ProbeResult
+    reading: Reading | None = None
+    """Taken as the probe ended."""
+
+
+@dataclass(frozen=True, slots=True)
+class BurnEnded(Observation):
+    """In whatever way, so the card is hot."""
+
+    card_id: str
+
+
+@dataclass(frozen=True, slots=True)
+class Recovered(Observation):
+    """A fault that some process found, and could not store."""
+
+    device_id: str
+    reason: Reason
+    text: str
+    found: float
+    """Unix time."""
+    of_partition: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class OperatorAction(Observation):
+    device_ids: frozenset[str] = frozenset()
+    """The labels of partitions. For a pause or its end, none means the whole host."""
+    user: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Cleared(OperatorAction):
+    pass
+
+
+@dataclass(frozen=True, slots=True)
+class Rebaselined(OperatorAction):
+    pass
+
+
+@dataclass(frozen=True, slots=True)
+class Forgotten(OperatorAction):
+    pass
+
+
+@dataclass(frozen=True, slots=True)
+class Paused(OperatorAction):
+    seconds: float = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Resumed(OperatorAction):
+    pass

@@ -1,0 +1,128 @@
+"""The stored events, and the daily summaries of probes."""
+
+import math
+import sqlite3
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from datetime import UTC, datetime
+from pathlib import Path
+
+import msgspec
+
+from clexporter.model.event import DaySummary, Event, EventKind, FigureRange
+from clexporter.model.probe import Outcome
+from clexporter.state.database import FILE_NAME, opened
+
+KEPT_SECONDS = 366 * 86400
+MAX_EVENT_BYTES = 16 << 10
+KIND_BYTES = 256 << 10
+"""For each card and kind of event, so that a flood pushes out only its own kind on its own card."""
+JOB_KIND_BYTES = 4 << 20
+
+_JOB_KINDS = (EventKind.JOB_STARTED, EventKind.JOB_ENDED, EventKind.VERIFIED)
+_decode_event = msgspec.json.Decoder(Event).decode
+_decode_day = msgspec.json.Decoder(DaySummary).decode
+
+
+def append(database: sqlite3.Connection, events: Sequence[Event]) -> None:
+    """Call it inside the transaction that stores the snapshot."""
+    for event in events:
+        if event.kind is EventKind.PROBED:
+            _add_to_day(database, event)
+        else:
+            document = _encode(event)
+            database.execute(
+                "INSERT INTO events (time, card, kind, size, document) VALUES (?, ?, ?, ?, ?)",
+                [event.time, event.card_key, event.kind, len(document), document.decode()],
+            )
+    for card_key, kind in {(e.card_key, e.kind) for e in events if e.kind is not EventKind.PROBED}:
+        _keep_within_size(database, card_key, kind)
+    if events:
+        _drop_old(database, min(event.time for event in events) - KEPT_SECONDS, 2 * len(events))
+
+
+def read_events(
+    directory: Path,
+    *,
+    card_keys: Collection[str] | None = None,
+    kinds: Collection[EventKind] | None = None,
+    since: float = -math.inf,
+    until: float = math.inf,
+    latest: int = -1,
+) -> list[Event]:
+    """Oldest first. The host's own events have the key "". Raises one of `database.FAILURES`."""
+    conditions, values = ["time BETWEEN ? AND ?"], list[object]([since, until])
+    for column, wanted in (("card", card_keys), ("kind", kinds)):
+        if wanted is not None:
+            conditions.append(f"{column} IN ({', '.join('?' * len(wanted))})")
+            values += wanted
+    query = f"SELECT document FROM events WHERE {' AND '.join(conditions)}"
+    rows = _rows(directory, f"{query} ORDER BY time DESC, id DESC LIMIT ?", [*values, latest])
+    return [_decode_event(row) for row in reversed(rows)]
+
+
+def read_days(directory: Path, card_key: str) -> list[DaySummary]:
+    """Oldest first. Raises one of `database.FAILURES`."""
+    query = "SELECT document FROM days WHERE card = ? ORDER BY day, device"
+    return [_decode_day(row) for row in _rows(directory, query, [card_key])]
+
+
+def _rows(directory: Path, query: str, values: Sequence[object]) -> list[str]:
+    if not (directory / FILE_NAME).exists():
+        return []
+    with opened(directory / FILE_NAME) as database:
+        return [document for (document,) in database.execute(query, values)]
+
+
+def _encode(event: Event) -> bytes:
+    document = msgspec.json.encode(event)
+    if len(document) <= MAX_EVENT_BYTES:
+        return document
+    shortened = replace(event, text=event.text[:1000], jobs=event.jobs[:64], data={"cut": True})
+    return msgspec.json.encode(shortened)
+
+
+def _day(time: float) -> str:
+    return datetime.fromtimestamp(max(time, 0), UTC).date().isoformat()
+
+
+def _add_to_day(database: sqlite3.Connection, probe: Event) -> None:
+    key = _day(probe.time), probe.card_key, probe.device
+    row = database.execute(
+        "SELECT document FROM days WHERE day = ? AND card = ? AND device = ?", key
+    ).fetchone()
+    day = _decode_day(row[0]) if row else DaySummary(day=key[0], card_key=key[1], device=key[2])
+    outcome, figures = probe.data["outcome"], dict(day.figures)
+    for test, figure in probe.data["figures"].items():
+        figures[test] = figures.get(test, FigureRange(0, figure, figure, figure)).with_figure(
+            figure
+        )
+    outcomes = {**day.outcomes, outcome: day.outcomes.get(outcome, 0) + 1}
+    day = replace(day, outcomes=outcomes, figures=figures)
+    if outcome == Outcome.OK:
+        day = replace(
+            day, first_verified=day.first_verified or probe.time, last_verified=probe.time
+        )
+    database.execute(
+        "REPLACE INTO days VALUES (?, ?, ?, ?)", [*key, msgspec.json.encode(day).decode()]
+    )
+
+
+def _keep_within_size(database: sqlite3.Connection, card_key: str, kind: EventKind) -> None:
+    own = "FROM events WHERE card = ? AND kind = ?"
+    (size,) = database.execute(f"SELECT sum(size) {own}", [card_key, kind]).fetchone()
+    excess = size - (JOB_KIND_BYTES if kind in _JOB_KINDS else KIND_BYTES)
+    oldest = []
+    for row, row_size in database.execute(f"SELECT id, size {own} ORDER BY id", [card_key, kind]):
+        if excess <= 0:
+            break
+        oldest.append([row])
+        excess -= row_size
+    database.executemany("DELETE FROM events WHERE id = ?", oldest)
+
+
+def _drop_old(database: sqlite3.Connection, before: float, most: int) -> None:
+    """A few at a time, so that a clock that is wrong for a while does not erase the year."""
+    for table, column, limit in (("events", "time", before), ("days", "day", _day(before))):
+        old = f"SELECT rowid FROM {table} WHERE {column} < ? ORDER BY {column} LIMIT ?"
+        database.execute(f"DELETE FROM {table} WHERE rowid IN ({old})", [limit, most])
