@@ -1,6 +1,6 @@
 """Compares every NVIDIA sensor with nvidia-smi, on an idle card and under a PyTorch matrix loop.
 
-    python benchmarks/sensors.py
+    .venv/bin/python -m benchmarks.sensors
 
 Each reading is taken between two runs of nvidia-smi, and must lie between their values, give or
 take the tolerance in the table. A value that only one side has is a failure too.
