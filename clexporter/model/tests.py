@@ -81,6 +81,19 @@ def _matrix_test(
     )
 
 
+FULL_WIDTH_TESTS: dict[str, Callable[[Device], bool | None]] = {
+    "int32": lambda it: True,  # first, since the others' checksums are made of its operations
+    "int64": lambda it: True,
+    "fp32": lambda it: True,
+    "fp64": lambda it: it.features.fp64,
+    # NVIDIA's driver compiles for half precision without listing the extension.
+    "fp16": lambda it: it.features.fp16 or (it.compute_capability or (0, 0)) >= (7, 0),
+    "functions": lambda it: True,
+    "scatter": lambda it: True,
+    "registers": lambda it: True,
+}
+"""The parts of the full-width test, and the devices that each applies to."""
+
 TESTS = (
     # First, since the others' calibration subtracts it. It follows the host's load more than the
     # card's health, so it is not judged.
@@ -88,6 +101,18 @@ TESTS = (
         "launch latency",
         "quick.latency:run",
         (Figure("launch_latency", Unit.SECONDS, ThresholdKind.NOT_JUDGED),),
+    ),
+    # Before the tests of speed, since it finds the operands of a wrong result.
+    ProbeTest("full-width", "full_width.cases:run", repeats_in_burn=True),
+    *(
+        ProbeTest(
+            f"full-width {name}",
+            "full_width.cases:run_briefly",
+            applies=applies,
+            levels=frozenset({Level.LIGHT}),
+            arguments=(name,),
+        )
+        for name, applies in FULL_WIDTH_TESTS.items()
     ),
     ProbeTest("int32", "quick.integer:run", (Figure("int32"),)),
     ProbeTest("fp32", "quick.floating:fp32", (Figure("fp32"),)),

@@ -10,6 +10,7 @@ as they do there, whatever extensions the description claims. The commands that 
 take as long as icd/costs.c says, so its figures repeat whatever the host's load.
 """
 
+from .defects import Defect
 from .devices import amd_gpu, cpu, gpu, mali_gpu, nvidia_gpu, old_gpu
 from .faults import Alias, Flip, StuckBit, TransferFlip
 from .host import Call, Driver, Host
@@ -19,6 +20,7 @@ from .queries import Raw
 __all__ = [
     "Alias",
     "Call",
+    "Defect",
     "Driver",
     "Flip",
     "Host",

@@ -72,6 +72,8 @@ def fault_lines(faults: Faults) -> Iterator[str]:
     for name in ("stuck", "alias"):
         if value := getattr(faults, name):
             yield line(name, *astuple(value))
+    if faults.defect:
+        yield line("defect", *faults.defect.words)
     if faults.slow_unit:
         unit, factor = faults.slow_unit
         yield line("slow_unit", unit, round(factor * 1e6))

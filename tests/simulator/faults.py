@@ -4,6 +4,8 @@ import mmap
 from dataclasses import astuple, dataclass
 from typing import Literal
 
+from .defects import Defect
+
 STOP_POINTS = {"load", "list", "context", "build", "buffer", "kernel", "svm", "exit"}
 FAIL_POINTS = STOP_POINTS - {"load", "exit"}
 DRIVER_POINTS = {"load", "list"}
@@ -65,7 +67,8 @@ class Faults:
     skip: str | None = None
     stuck: StuckBit | None = None
     alias: Alias | None = None
-    wrong_unit: int | None = None  # its mad() is off by one
+    wrong_unit: int | None = None  # the multiply-adds of its speed tests are off by one
+    defect: Defect | None = None
     slow_unit: tuple[int, float] | None = None  # the unit, and how much longer its sums take
     taken: int | None = None  # bytes of the memory that someone else holds
     when_full: Literal["fail_at_use", "spill", "evict"] | None = None  # instead of refusing at once

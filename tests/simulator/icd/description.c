@@ -46,6 +46,17 @@ static void read_flip(struct flip *flip)
     flip->bit = next_integer();
 }
 
+static void read_defect(struct defect *defect)
+{
+    defect->kernel = next_text();
+    defect->kind = next_integer();
+    for (int i = 0; i < 3; i++)
+        defect->numbers[i] = next_integer();
+    defect->unit = next_integer();
+    defect->lane = next_integer();
+    defect->strikes_left = next_integer();
+}
+
 static void read_fault(const char *name, struct faults *faults)
 {
     if (names(name, "hang"))
@@ -93,8 +104,17 @@ static void read_fault(const char *name, struct faults *faults)
         read_flip(&faults->flip);
     else if (names(name, "flip_transfer"))
         read_flip(&faults->flip_transfer);
+    else if (names(name, "defect"))
+        read_defect(&faults->defect);
     else
         abort();
+}
+
+/* For a campaign, which cannot afford a process for each of its thousands of defects. */
+__attribute__((visibility("default"))) void simulator_set_fault(cl_device_id device,
+                                                                const char *line)
+{
+    read_fault(strtok(strdupa(line), " \n"), &device->faults);
 }
 
 static FILE *open_description(void)

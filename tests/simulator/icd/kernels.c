@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <sys/param.h>
 
-enum { MAX_DIMENSIONS = 3, TEXT_SIZE = 256 };
+enum { MAX_DIMENSIONS = 3, TEXT_SIZE = 256, FULL_WIDTH_LANES = 8 };
 
 static cl_kernel create_kernel(cl_program program, const char *name, cl_int *error)
 {
@@ -49,6 +49,11 @@ static size_t largest_group(cl_kernel kernel)
     size_t size = 0;
     pocl->clGetKernelWorkGroupInfo(kernel, pocl_device, CL_KERNEL_WORK_GROUP_SIZE, sizeof size,
                                    &size, NULL);
+    /* Every lane of these does the same long work, and here one core must do it for all. */
+    char name[TEXT_SIZE] = "";
+    pocl->clGetKernelInfo(kernel, CL_KERNEL_FUNCTION_NAME, sizeof name, name, NULL);
+    if (strstr(name, "full_width_"))
+        size = MIN(size, FULL_WIDTH_LANES);
     size = MIN(size, limit(device, CL_DEVICE_MAX_WORK_GROUP_SIZE, 0));
     return MIN(size, limit(device, CL_KERNEL_WORK_GROUP_SIZE, 0));
 }
@@ -101,6 +106,7 @@ static cl_int launch(cl_command_queue queue, cl_kernel kernel, cl_uint dimension
     if (status || (status = reach("kernel", device)) || (status = page_in(kernel)))
         return status;
 
+    arm_defect(device, name);
     wait_until(now() + device->faults.latency);
     const size_t items = global ? global[0] : 0, groups = local ? items / MAX(local[0], 1) : 1;
     const struct command command = begin_kernel(queue, kernel, name, items, groups);

@@ -38,6 +38,13 @@ struct alias {
     size_t address, target, size; /* the size is 0 for no alias */
 };
 
+struct defect {
+    char *kernel;          /* NULL for no defect */
+    long kind, numbers[3]; /* see defects.py */
+    int unit, lane;        /* negative for all */
+    long strikes_left;     /* negative for no end */
+};
+
 struct faults {
     char *hang, *crash, *fail; /* each names a point, or is NULL */
     cl_int fail_code;
@@ -48,6 +55,7 @@ struct faults {
     struct flip flip, flip_transfer;
     struct stuck stuck;
     struct alias alias;
+    struct defect defect;
     struct {
         bool set;
         int unit;
@@ -184,6 +192,17 @@ cl_int page_in(cl_kernel kernel);
 
 /* units.c: takes over `source`, and returns what PoCL is to compile instead. */
 char *place_on_units(cl_device_id device, char *source);
+char *replace(char *text, const char *old, const char *new);
+/* Memory at an address that kernels can hold: the same in every process, so that they are cached. */
+void *map_at(size_t address, size_t size);
+#define SPELL(value) #value
+#define SPELLED(macro) SPELL(macro)
+
+/* defects.c */
+
+/* Takes over `source`. The result is the same whatever the defect, so it is compiled only once. */
+char *wire_defect(char *source);
+void arm_defect(cl_device_id device, const char *kernel);
 
 /* arm.c and svm.c */
 cl_int arm_queue_property(cl_device_id device, cl_queue_properties name, cl_queue_properties value);

@@ -12,10 +12,7 @@
 #define READ_TIME "asm volatile(\"mov.u64 %0, %%globaltimer;\" : \"=l\"(nanoseconds));"
 #define READ_CYCLES "asm volatile(\"mov.u64 %0, %%clock64;\" : \"=l\"(cycles));"
 
-/* Kernels hold this address, so it is the same in every process, or none would ever be cached. */
 #define CLOCKS 0x200000000000
-#define SPELL(value) #value
-#define SPELLED(macro) SPELL(macro)
 
 enum { MAX_UNITS = 1024, STEP_NANOSECONDS = 10000 };
 
@@ -23,14 +20,20 @@ struct clock {
     cl_ulong time, step, readings, cycles, cycle_readings;
 };
 
+void *map_at(size_t address, size_t size)
+{
+    void *memory =
+        mmap((void *)address, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (memory != (void *)address)
+        abort();
+    return memory;
+}
+
 static void set_clocks(const struct faults *faults)
 {
     static struct clock *clocks;
     if (!clocks)
-        clocks = mmap((void *)CLOCKS, MAX_UNITS * sizeof *clocks, PROT_READ | PROT_WRITE,
-                      MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (clocks != (void *)CLOCKS)
-        abort();
+        clocks = map_at(CLOCKS, MAX_UNITS * sizeof *clocks);
     for (int unit = 0; unit < MAX_UNITS; unit++)
         clocks[unit].step = STEP_NANOSECONDS;
     if (faults->slow_unit.factor)
@@ -38,7 +41,7 @@ static void set_clocks(const struct faults *faults)
 }
 
 /* Takes over `text`. */
-static char *replace(char *text, const char *old, const char *new)
+char *replace(char *text, const char *old, const char *new)
 {
     char *found, *changed;
     for (size_t done = 0; (found = strstr(text + done, old)); text = changed) {
@@ -71,9 +74,11 @@ char *place_on_units(cl_device_id device, char *source)
                          " + 5 * $UNIT; cycles = clock[3] += clock[1] * (clock[4]++ & 1); }");
     }
     if (faults->wrong_unit.set) {
-        source = replace(source, "= mad(", "= (char)($UNIT == $WRONG) + mad(");
+        source = replace(source, "= MULTIPLY_ADD(", "= (char)($UNIT == $WRONG) + MULTIPLY_ADD(");
         source = with_number(source, "$WRONG", faults->wrong_unit.unit);
     }
+    if (faults->defect.kernel)
+        source = wire_defect(source);
     source = replace(source, "$UNIT", "((uint)get_group_id(0) % $COUNT)");
     const struct answer *units = find_answer(device->answers, CL_DEVICE_MAX_COMPUTE_UNITS);
     return with_number(source, "$COUNT", units && units->size ? *(cl_uint *)units->bytes : 1);

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import pyopencl as cl
 from numpy.typing import NDArray
 
 from clexporter.model.probe import Figures
+from clexporter.worker.probes.runtime.claims import has_full_profile
 from clexporter.worker.probes.runtime.inconclusive import Inconclusive
 from clexporter.worker.probes.runtime.session import Session
 from clexporter.worker.probes.runtime.verify import WrongResult
@@ -65,7 +65,7 @@ def run(session: Session) -> Figures:
     most_groups = session.memory_budget // (4 * len(FUNCTIONS) * _COLUMNS)
     groups = min(_GROUPS_PER_UNIT * (session.device.compute_units or 1), most_groups)
     tables = np.empty((groups, len(FUNCTIONS), _COLUMNS), np.float32)
-    full_profile = _has_full_profile(session.cl_device)
+    full_profile = has_full_profile(session.cl_device)
 
     with session.buffer(tables.nbytes) as output, session.buffer(2 * tables[0].nbytes) as given:
         for _ in range(_LAUNCHES):
@@ -110,10 +110,3 @@ def _check_agreement(function: Function, by_group: NDArray[np.float32]) -> None:
         f"work-groups disagree on {function.expression}: group {group} got"
         f" {bits[group, column]:#010x} where others got {usual[column]:#010x}"
     )
-
-
-def _has_full_profile(device: cl.Device) -> bool:
-    try:
-        return device.profile == "FULL_PROFILE"
-    except (cl.Error, UnicodeDecodeError):
-        return False  # the looser bounds raise no false alarm

@@ -17,6 +17,11 @@
 #pragma OPENCL EXTENSION cl_khr_fp16 : enable
 #endif
 
+// Not mad(), which OpenCL allows to give any value in most types, and not fma(), which a device
+// without it emulates. This is exact whether or not the compiler fuses it.
+#pragma OPENCL FP_CONTRACT ON
+#define MULTIPLY_ADD(a, b, c) ((a) * (b) + (c))
+
 #define STEPS (MULTIPLY_ADDS_PER_ROUND / 4)
 #define SPLAT(value) ((VECTOR)((SCALAR)(value)))
 
@@ -44,10 +49,10 @@ kernel void floating(global VECTOR *state, uint first_round, uint end_round, uin
         for (int step_ = 1; step_ <= STEPS; step_++) {
 #pragma unroll
             for (int c = 0; c < CHAINS; c++) {
-                sum[c] = mad(u[c], SPLAT(p), sum[c]);
-                sum[c] = mad(u[c], SPLAT(q), sum[c]);
-                sum[c] = mad(u[c], SPLAT(step_ == STEPS ? r_last : r), sum[c]);
-                u[c] = mad(u[c], SPLAT(minus_one), SPLAT(mirror));
+                sum[c] = MULTIPLY_ADD(u[c], SPLAT(p), sum[c]);
+                sum[c] = MULTIPLY_ADD(u[c], SPLAT(q), sum[c]);
+                sum[c] = MULTIPLY_ADD(u[c], SPLAT(step_ == STEPS ? r_last : r), sum[c]);
+                u[c] = MULTIPLY_ADD(u[c], SPLAT(minus_one), SPLAT(mirror));
             }
         }
     }

@@ -51,7 +51,7 @@ class Session:
         self.cl_device = cl.Device.from_int_ptr(handle, retain=False)
         self.context = self._create_context()
         self.queue = self._create_queue()
-        self._programs: dict[str, _Program] = {}
+        self._programs: dict[str, _Program | BuildFailed] = {}
 
     @property
     def memory_budget(self) -> int:
@@ -68,8 +68,13 @@ class Session:
         definitions = "".join(f"#define {macro} {value}\n" for macro, value in macros.items())
         source = definitions + _source(file)
         if source not in self._programs:
-            self._programs[source] = self._build(source)
-        kernel = cl.Kernel(self._programs[source], name)
+            try:
+                self._programs[source] = self._build(source)
+            except BuildFailed as refusal:  # no driver caches these, and each takes long
+                self._programs[source] = refusal
+        if isinstance(program := self._programs[source], BuildFailed):
+            raise program
+        kernel = cl.Kernel(program, name)
         arm.control_kernel(kernel, self.plan.arm_controls)
         return kernel
 

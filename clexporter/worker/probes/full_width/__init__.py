@@ -1,0 +1,1 @@
+"""Tests on operands with all their bits in play, verified by a vote of the work-groups."""

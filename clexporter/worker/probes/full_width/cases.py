@@ -1,0 +1,149 @@
+"""The full-width tests, and how much of each a probe runs."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from clexporter.model.findings import Units
+from clexporter.model.probe import Figures
+from clexporter.model.tests import FULL_WIDTH_TESTS
+from clexporter.model.text import printable
+from clexporter.worker.probes.full_width import (
+    checksum,
+    floats,
+    functions,
+    integers,
+    registers,
+    scatter,
+)
+from clexporter.worker.probes.full_width.evidence import CompilerFault, examine
+from clexporter.worker.probes.full_width.launcher import Launcher, Window
+from clexporter.worker.probes.full_width.table import Table
+from clexporter.worker.probes.runtime.claims import float_claims, has_full_profile
+from clexporter.worker.probes.runtime.session import BuildFailed, Session
+from clexporter.worker.probes.runtime.timing import Sample
+from clexporter.worker.probes.runtime.units import TracedKernel
+from clexporter.worker.probes.runtime.verify import WrongResult
+
+_LAUNCH_SECONDS = 0.02  # far below a display's watchdog
+_TEST_SECONDS = 0.5  # only an interpreter is too slow for its whole table
+_MAX_GROWTH = 32
+_CPU_GROUPS_PER_UNIT = 16  # of a few, the first core to wake might take all
+_MAX_REASON_CHARACTERS = 300
+
+
+@dataclass(frozen=True, slots=True)
+class _Case:
+    table: Callable[[Session, int], Table]
+    rows: int
+    cycles_per_row: int
+    """Of an H100's unit, for one work-group."""
+    groups_per_unit: int = 2
+    program: str = "full_width/program.cl"
+
+
+def _integers(bits: int) -> Callable[[Session, int], Table]:
+    return lambda session, rows: integers.table(session.random, rows, bits)
+
+
+def _floats(bits: int) -> Callable[[Session, int], Table]:
+    def table(session: Session, rows: int) -> Table:
+        own, single = (float_claims(session.cl_device, each) for each in (bits, 32))
+        return floats.table(session.random, rows, bits, own, single)
+
+    return table
+
+
+_CASES = {
+    "int32": _Case(_integers(32), 2048, 600),
+    "int64": _Case(_integers(64), 1024, 1500),
+    "fp32": _Case(_floats(32), 2048, 800),
+    "fp64": _Case(_floats(64), 2048, 1500),
+    "fp16": _Case(_floats(16), 1024, 800, program="full_width/program_fp16.cl"),
+    "functions": _Case(lambda session, rows: functions.table(session.random, rows), 1024, 1000),
+    "scatter": _Case(
+        lambda session, rows: scatter.table(session.random, rows, session.device), 256, 3000
+    ),
+    "registers": _Case(lambda session, rows: registers.table(session.random, rows), 256, 1500, 4),
+}
+
+
+def run(session: Session) -> Figures:
+    for name, applies in FULL_WIDTH_TESTS.items():
+        if applies(session.device):
+            run_whole(session, name)
+    return {}
+
+
+def run_whole(session: Session, name: str) -> Figures:
+    """One test on all of its table, in launches that grow as far as the device's speed allows."""
+    case = _CASES[name]
+    groups_per_unit = _CPU_GROUPS_PER_UNIT if session.device.is_cpu else case.groups_per_unit
+    with _leaving_out(session, name), _prepared(session, name, groups_per_unit) as check:
+        done = rows = 1
+        seconds = check(0, rows).host
+        deadline = time.monotonic() + _TEST_SECONDS  # drivers finish compiling at the first launch
+        while done < case.rows and time.monotonic() < deadline:
+            growth = min(_LAUNCH_SECONDS / seconds, _MAX_GROWTH)
+            rows = _power_of_two(min(rows * growth, 2 * (case.rows - done) - 1))
+            seconds = check(done, rows).host
+            done += rows
+    return {}
+
+
+def run_briefly(session: Session, name: str) -> Figures:
+    """One launch, with one work-group on each unit, for a light probe."""
+    with _leaving_out(session, name), _prepared(session, name, 1) as check:
+        check(0, _power_of_two(session.launch_cycles / _CASES[name].cycles_per_row))
+    return {}
+
+
+def _power_of_two(most: float) -> int:
+    return 1 << (max(int(most), 1).bit_length() - 1)
+
+
+@contextmanager
+def _leaving_out(session: Session, name: str) -> Iterator[None]:
+    try:
+        yield
+    except (BuildFailed, CompilerFault) as reason:
+        why = printable(str(reason), _MAX_REASON_CHARACTERS)
+        session.findings.left_out += (f"full-width {name}: {why}",)
+
+
+@contextmanager
+def _prepared(
+    session: Session, name: str, groups_per_unit: int
+) -> Iterator[Callable[[int, int], Sample]]:
+    """Gives a function that verifies so many rows from a first one, in one launch."""
+    device, case, findings = session.device, _CASES[name], session.findings
+    has_int64 = has_full_profile(session.cl_device) or "cles_khr_int64" in device.extensions
+    if name == "int64" and not has_int64:
+        raise BuildFailed("the device has no 64-bit integers")
+    traced = TracedKernel.build(
+        session,
+        case.program,
+        f"full_width_{name}",
+        HAS_INT64=int(has_int64),
+        HAS_FP64=int(bool(device.features.fp64)),
+        PLACES=scatter.places(device),
+        REGISTERS=registers.REGISTERS,
+        **checksum.MACROS,
+    )
+    groups = groups_per_unit * (device.compute_units or 1)
+    launcher = Launcher(session, traced, case.table(session, case.rows), groups)
+
+    def check(first: int, rows: int) -> Sample:
+        launch = launcher.launch(Window(first, rows, session.seed()))
+        if launch.is_right:
+            return launch.sample
+        mismatches, how_the_vote_went = examine(name, launcher, launch)
+        findings.mismatches += tuple(mismatches)
+        raise WrongResult(f"{mismatches[0]} ({how_the_vote_went})")
+
+    with launcher.on_the_device():
+        yield check
+    if covered := len(launcher.units_seen):
+        earlier = findings.units or Units(covered)
+        findings.units = Units(min(covered, earlier.covered), earlier.slow)
