@@ -31,8 +31,8 @@ def test_kernels_are_opencl_c_1_1_without_races_or_stray_accesses(oclgrind):
 @pytest.mark.parametrize(
     ("test", "operations"),
     [
-        ("quick.floating:fp32", {r"call _Z3mad\w+\(\)": 2}),
-        ("quick.floating:fp64", {r"call _Z3mad\w+\(\)": 2}),
+        ("quick.floating:fp32", {r"call llvm\.fmuladd\.\w+\(\)": 2}),
+        ("quick.floating:fp64", {r"call llvm\.fmuladd\.\w+\(\)": 2}),
         ("quick.integer:run", {"mul": 1, "add": 1}),
     ],
 )

@@ -4,6 +4,7 @@ import ctypes
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cache
 from importlib import resources
 from typing import Any, cast
 
@@ -170,6 +171,7 @@ class Session:
         return program
 
 
+@cache
 def _source(file: str) -> str:
     """With its includes pasted in, since drivers differ in how they are told where to look."""
     text = resources.files("clexporter.worker.probes").joinpath(file).read_text("utf-8")
