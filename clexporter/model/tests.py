@@ -81,18 +81,23 @@ def _matrix_test(
     )
 
 
-FULL_WIDTH_TESTS: dict[str, Callable[[Device], bool | None]] = {
-    "int32": lambda it: True,  # first, since the others' checksums are made of its operations
-    "int64": lambda it: True,
-    "fp32": lambda it: True,
-    "fp64": lambda it: it.features.fp64,
-    # NVIDIA's driver compiles for half precision without listing the extension.
-    "fp16": lambda it: it.features.fp16 or (it.compute_capability or (0, 0)) >= (7, 0),
-    "functions": lambda it: True,
-    "scatter": lambda it: True,
-    "registers": lambda it: True,
-}
-"""The parts of the full-width test, and the devices that each applies to."""
+def _full_width_test(
+    name: str, applies: Callable[[Device], bool | None] = lambda device: True
+) -> ProbeTest:
+    return ProbeTest(
+        f"full-width {name}",
+        "full_width.cases:run",
+        applies=applies,
+        levels=frozenset(Level),
+        arguments=(name,),
+        repeats_in_burn=True,
+    )
+
+
+def _computes_in_fp16(device: Device) -> bool:
+    """NVIDIA's driver compiles for it without listing the extension."""
+    return device.features.fp16 or (device.compute_capability or (0, 0)) >= (7, 0)
+
 
 TESTS = (
     # First, since the others' calibration subtracts it. It follows the host's load more than the
@@ -102,18 +107,16 @@ TESTS = (
         "quick.latency:run",
         (Figure("launch_latency", Unit.SECONDS, ThresholdKind.NOT_JUDGED),),
     ),
-    # Before the tests of speed, since it finds the operands of a wrong result.
-    ProbeTest("full-width", "full_width.cases:run", repeats_in_burn=True),
-    *(
-        ProbeTest(
-            f"full-width {name}",
-            "full_width.cases:run_briefly",
-            applies=applies,
-            levels=frozenset({Level.LIGHT}),
-            arguments=(name,),
-        )
-        for name, applies in FULL_WIDTH_TESTS.items()
-    ),
+    # Before the tests of speed, since these find the operands of a wrong result. The integers
+    # come first, since the others' checksums are made of them.
+    _full_width_test("int32"),
+    _full_width_test("int64"),
+    _full_width_test("fp32"),
+    _full_width_test("fp64", lambda it: it.features.fp64),
+    _full_width_test("fp16", _computes_in_fp16),
+    _full_width_test("functions"),
+    _full_width_test("scatter"),
+    _full_width_test("registers"),
     ProbeTest("int32", "quick.integer:run", (Figure("int32"),)),
     ProbeTest("fp32", "quick.floating:fp32", (Figure("fp32"),)),
     ProbeTest("fp64", "quick.floating:fp64", (Figure("fp64"),), lambda it: it.features.fp64),

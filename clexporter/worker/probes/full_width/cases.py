@@ -6,8 +6,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 from clexporter.model.findings import Units
+from clexporter.model.plan import Level
 from clexporter.model.probe import Figures
-from clexporter.model.tests import FULL_WIDTH_TESTS
 from clexporter.model.text import printable
 from clexporter.worker.probes.full_width import (
     checksum,
@@ -69,18 +69,23 @@ _CASES = {
 }
 
 
-def run(session: Session) -> Figures:
-    for name, applies in FULL_WIDTH_TESTS.items():
-        if applies(session.device):
-            run_whole(session, name)
+def run(session: Session, name: str) -> Figures:
+    try:
+        if session.plan.level is Level.LIGHT:
+            _run_briefly(session, name)
+        else:
+            _run_whole_table(session, name)
+    except (BuildFailed, CompilerFault) as reason:
+        why = printable(str(reason), _MAX_REASON_CHARACTERS)
+        session.findings.left_out += (f"full-width {name}: {why}",)
     return {}
 
 
-def run_whole(session: Session, name: str) -> Figures:
-    """One test on all of its table, in launches that grow as far as the device's speed allows."""
+def _run_whole_table(session: Session, name: str) -> None:
+    """In launches that grow as far as the device's speed allows."""
     case = _CASES[name]
     groups_per_unit = _CPU_GROUPS_PER_UNIT if session.device.is_cpu else case.groups_per_unit
-    with _leaving_out(session, name), _prepared(session, name, groups_per_unit) as check:
+    with _prepared(session, name, groups_per_unit) as check:
         done = rows = 1
         seconds = check(0, rows).host
         deadline = time.monotonic() + _TEST_SECONDS  # drivers finish compiling at the first launch
@@ -89,27 +94,16 @@ def run_whole(session: Session, name: str) -> Figures:
             rows = _power_of_two(min(rows * growth, 2 * (case.rows - done) - 1))
             seconds = check(done, rows).host
             done += rows
-    return {}
 
 
-def run_briefly(session: Session, name: str) -> Figures:
-    """One launch, with one work-group on each unit, for a light probe."""
-    with _leaving_out(session, name), _prepared(session, name, 1) as check:
+def _run_briefly(session: Session, name: str) -> None:
+    """In one launch, with one work-group on each unit."""
+    with _prepared(session, name, 1) as check:
         check(0, _power_of_two(session.launch_cycles / _CASES[name].cycles_per_row))
-    return {}
 
 
 def _power_of_two(most: float) -> int:
     return 1 << (max(int(most), 1).bit_length() - 1)
-
-
-@contextmanager
-def _leaving_out(session: Session, name: str) -> Iterator[None]:
-    try:
-        yield
-    except (BuildFailed, CompilerFault) as reason:
-        why = printable(str(reason), _MAX_REASON_CHARACTERS)
-        session.findings.left_out += (f"full-width {name}: {why}",)
 
 
 @contextmanager

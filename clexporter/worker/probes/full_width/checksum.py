@@ -1,9 +1,12 @@
 """The host's side of the checksums of frame.cl."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
-Words = NDArray[np.uint32]
+Words = NDArray[Any]
+"""Of uint32, which numpy's type stubs lose at every shift."""
 
 # All odd, so that a multiplication by them can be undone.
 _ROW_KEY, _FIRST_FACTOR, _SECOND_FACTOR = 0x9E3779B1, 0x7FEB352D, 0x846CA68B

@@ -103,7 +103,8 @@ class _Drawer:
         """Exponents that stay in range when added to these, or subtracted from them."""
         ends = sign * (self._least - exponents), sign * (self._most - exponents)
         low, high = np.clip(np.sort(ends, axis=0), self._least, self._most)
-        return self._random.integers(low, high + 1)
+        partners: _Exponents = self._random.integers(low, high + 1)
+        return partners
 
     def _number(self, exponents: _Exponents) -> Reals:
         """With a random sign and fraction."""

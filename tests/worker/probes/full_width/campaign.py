@@ -116,7 +116,7 @@ def main():
         session.findings, wrong = Findings(), ""
         session.random = np.random.default_rng([int(sys.argv[1]), index])
         try:
-            cases.run_whole(session, defect.test)
+            cases.run(session, defect.test)
         except WrongResult as error:
             wrong = str(error)
         trials.append(Trial(wrong, session.findings))
