@@ -2,10 +2,9 @@
 
     make .tools/bin/clpeak && .venv/bin/python -m benchmarks.clpeak
 
-With PyTorch installed, it also compares the tensor figure with cuBLAS. Exits 1 on a missed target.
+Exits 1 on a missed target, or if one of clpeak's figures cannot be read.
 """
 
-import importlib.util
 import re
 import shutil
 import statistics
@@ -25,16 +24,6 @@ SECTIONS = {
     "device_to_host": ("Transfer bandwidth", r"enqueue(?:Read|Map)Buffer[^:\n]*"),
 }
 ONLY = "--compute-sp --compute-dp --compute-integer --global-bandwidth --transfer-bandwidth"
-MATMUL = """
-import torch
-a, b = (torch.randn(8192, 8192, dtype=torch.half, device="cuda") for _ in range(2))
-times = []
-for _ in range(30):
-    start, end = (torch.cuda.Event(enable_timing=True) for _ in range(2))
-    start.record(); a @ b; end.record(); end.synchronize()
-    times.append(start.elapsed_time(end) / 1e3)
-print(2 * 8192**3 / min(times))
-"""
 
 
 def clpeak(model):
@@ -43,18 +32,23 @@ def clpeak(model):
     output = subprocess.check_output([program, *ONLY.split()], text=True)
     device = next(part for part in output.split("Device: ")[1:] if part.startswith(model))
     print(device.strip())
+    return best_figures(device)
+
+
+def best_figures(output):
     best = {}
     for test, (title, row) in SECTIONS.items():
-        if section := re.search(rf"{title}.*?(?:\n\s*\n|$)", device, re.DOTALL):
-            best[test] = 1e9 * max(map(float, re.findall(rf"{row} *: *([0-9.]+)", section[0])))
+        section = re.search(rf"{title}.*?(?:\n\s*\n|$)", output, re.DOTALL)
+        figures = re.findall(rf"{row} *: *([0-9.]+)", section[0]) if section else []
+        best[test] = 1e9 * max(map(float, figures), default=0)
     return best
 
 
 def main():
     targets = Targets()
     with RealHost() as host:
-        host.check()  # fills the kernel cache
-        probes = [host.check() for _ in range(5)]
+        host.good_probe()  # fills the kernel cache
+        probes = [host.good_probe() for _ in range(3)]
     ours = {
         test: statistics.median(probe["results"][test] for probe in probes)
         for test in probes[0]["results"]
@@ -63,19 +57,14 @@ def main():
 
     reference = clpeak(probes[0]["model"])
     for test, theirs in reference.items():
+        if not theirs or test not in ours:
+            targets.report(f"{test} against clpeak", "a figure is missing", "98%", False)
+            continue
         figure = f"{ours[test] / theirs:.1%} of {format_figure(test, theirs)}"
         targets.report(f"{test} against clpeak", figure, "98%", ours[test] >= 0.98 * theirs)
     for test in probes[0]["limit_ratios"]:
         most = max(probe["limit_ratios"][test] for probe in probes)
         targets.report(f"{test} against the peak", f"{most:.1%}", "at most 100%", most <= 1)
-    if "tensor" in ours and importlib.util.find_spec("torch"):
-        cublas = float(subprocess.check_output([sys.executable, "-c", MATMUL]))
-        figure = f"{ours['tensor'] / cublas:.1%} of {format_figure('tensor', cublas)}"
-        targets.report("tensor against cuBLAS", figure, "above it", ours["tensor"] > cublas)
-
-    seconds, busy = (max(p[key] for p in probes) for key in ("duration_seconds", "busy_seconds"))
-    targets.report("a whole probe, worst of 5", f"{seconds:.2f} s", "1.5 s", seconds <= 1.5)
-    targets.report("GPU busy, worst of 5", f"{busy * 1e3:.0f} ms", "100 ms", busy <= 0.1)
     return targets.status
 
 

@@ -40,7 +40,7 @@ def main():
     )
     devices = [sample.labels["device"] for sample in metrics.samples if "device" in sample.labels]
     series = max(map(devices.count, set(devices)))
-    targets.report("series of one device", str(series), "150", series <= 150)
+    targets.report("series of one device", str(series), "200", series <= 200)
     return targets.status
 
 

@@ -5,14 +5,11 @@
 
 import contextlib
 import multiprocessing
-import os
 import sys
 import time
 from dataclasses import replace
-from pathlib import Path
 
-from benchmarks.real_host import RealHost, Targets
-from clexporter.host.drivers import find_drivers, isolating_environment
+from benchmarks.real_host import RealHost, Targets, first_gpu
 from clexporter.model.plan import Level, Plan
 from clexporter.model.reading import Paths
 from clexporter.state.store import Store
@@ -24,11 +21,9 @@ DEEP_RUNS = 20
 
 def probe_with_one_word_corrupted(kernel_name):
     """In a process of its own: flips one bit in the card's memory after that kernel has run."""
-    driver = find_drivers()[0]
-    os.environ |= isolating_environment(driver)
+    device, handle = first_gpu()
     import numpy as np
 
-    from clexporter.worker.opencl.listing import list_driver
     from clexporter.worker.probes import suite
     from clexporter.worker.probes.runtime.contention import ContentionGuard
     from clexporter.worker.probes.runtime.pattern import BLOCK_BYTES
@@ -50,7 +45,6 @@ def probe_with_one_word_corrupted(kernel_name):
         return sample
 
     Session.launch = launch_and_corrupt
-    device, handle = next(iter(list_driver(driver, Path("/sys"))[1].items()))
     plan = Plan(level=Level.DEEP)
     around = suite.ProbeHooks(
         ContentionGuard(device, plan, Paths()), lambda stage: None, contextlib.nullcontext
@@ -107,10 +101,10 @@ def deep_runs(targets):
 
 
 def main():
+    parts = {part.__name__: part for part in (corruption, slowdown, deep_runs)}
     targets = Targets()
-    corruption(targets)
-    slowdown(targets)
-    deep_runs(targets)
+    for part in sys.argv[1:] or parts:
+        parts[part](targets)
     return targets.status
 
 

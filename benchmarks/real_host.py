@@ -2,13 +2,22 @@
 
 import contextlib
 import json
+import os
 import subprocess
 import tempfile
 import threading
 import time
 from pathlib import Path
 
+from clexporter.engine.cache import cache_environment
+from clexporter.host.drivers import find_drivers, isolating_environment
 from tests.machine import COMMAND, Daemon
+
+BARE_CONTEXT = """
+import pyopencl as cl
+gpu = next(d for p in cl.get_platforms() for d in p.get_devices() if d.type & cl.device_type.GPU)
+context = cl.Context([gpu])
+"""
 
 
 class RealHost(contextlib.ExitStack):
@@ -21,6 +30,13 @@ class RealHost(contextlib.ExitStack):
         command = [*COMMAND, "check", "--json", f"--state.dir={self.state}", *flags]
         return json.loads(subprocess.run(command, stdout=subprocess.PIPE).stdout)["devices"][0]
 
+    def good_probe(self, *flags):
+        """The same, but ends the benchmark unless the probe passed: a failure is quick too."""
+        card = self.check(*flags)
+        if card["outcome"] != "ok":
+            raise SystemExit(f"the probe ended as {card['outcome']}: {card['detail']}")
+        return card
+
     def serve(self, *flags):
         log = self.state / "log"
         command = [*COMMAND, "--web.listen-address=127.0.0.1:0", f"--state.dir={self.state}"]
@@ -28,6 +44,15 @@ class RealHost(contextlib.ExitStack):
             process = self.enter_context(subprocess.Popen([*command, *flags], stderr=file))
         self.callback(process.terminate)
         return Daemon(process, log)
+
+
+def first_gpu():
+    """Loads NVIDIA's driver into this process, and gives its first device and that one's handle."""
+    from clexporter.worker.opencl.listing import list_driver
+
+    driver = next(each for each in find_drivers() if "nvidia" in each.library)
+    os.environ |= cache_environment() | isolating_environment(driver)
+    return next(iter(list_driver(driver, Path("/sys"))[1].items()))
 
 
 @contextlib.contextmanager

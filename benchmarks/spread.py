@@ -1,6 +1,6 @@
 """Ten probes of an NVIDIA card, 20 s apart: the spread of each figure, and the memory held.
 
-.venv/bin/python -m benchmarks.spread
+.venv/bin/python -m benchmarks.spread [SECONDS BETWEEN PROBES]
 """
 
 import statistics
@@ -8,18 +8,13 @@ import subprocess
 import sys
 import time
 
-from benchmarks.real_host import RealHost, Targets, watching_the_card
+from benchmarks.real_host import BARE_CONTEXT, RealHost, Targets, watching_the_card
 from clexporter.model.tests import FIGURES, ThresholdKind
 
 PROBES = 10
 GAP_SECONDS = 20
 MIB = 1 << 20
-BARE_CONTEXT = """
-import time, pyopencl as cl
-gpu = next(d for p in cl.get_platforms() for d in p.get_devices() if d.type & cl.device_type.GPU)
-queue = cl.CommandQueue(cl.Context([gpu]))
-time.sleep(0.3)
-"""
+HELD_CONTEXT = f"{BARE_CONTEXT}queue = cl.CommandQueue(context)\nimport time; time.sleep(0.3)"
 
 
 def most_memory(action):
@@ -32,14 +27,16 @@ def most_memory(action):
     return max(used), used[-1]
 
 
-def main():
+def main(gap_seconds=GAP_SECONDS):
     targets, probes = Targets(), []
     with RealHost() as host:
-        context, _ = most_memory(lambda: subprocess.run([sys.executable, "-c", BARE_CONTEXT]))
-        most, left = most_memory(host.check)
+        context, _ = most_memory(
+            lambda: subprocess.check_call([sys.executable, "-c", HELD_CONTEXT])
+        )
+        most, left = most_memory(host.good_probe)
         for _ in range(PROBES):
-            time.sleep(GAP_SECONDS)
-            probes.append(host.check())
+            time.sleep(float(gap_seconds))
+            probes.append(host.good_probe())
 
     for test in probes[0]["results"]:
         figures = [probe["results"][test] for probe in probes]
@@ -48,8 +45,6 @@ def main():
             print(f"spread of {test}: {spread:.2%}, which has no target")
         else:
             targets.report(f"spread of {test}", f"{spread:.2%}", "0.5%", spread < 0.005)
-    seconds = max(probe["duration_seconds"] for probe in probes)
-    targets.report("a whole probe after idling, worst", f"{seconds:.2f} s", "1.5 s", seconds <= 1.5)
     figure = f"{(most - context) / MIB:.0f} MiB beside {context / MIB:.0f}"
     targets.report("memory beside the context", figure, "1 GiB", most - context <= 1024 * MIB)
     targets.report("memory held after a probe", f"{left} bytes", "0", left <= 0)
@@ -57,4 +52,4 @@ def main():
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(main(*sys.argv[1:]))

@@ -22,7 +22,7 @@ from clexporter.worker.probes.runtime.rows import run_test
 from clexporter.worker.probes.runtime.session import BuildFailed, Session, is_out_of_memory
 from clexporter.worker.probes.runtime.verify import WrongResult
 
-KERNEL_REVISION = 1
+KERNEL_REVISION = 2
 """Raise it with any change that can move a figure: each revision has its own baselines."""
 
 _MAX_DETAIL_CHARACTERS = 1000
