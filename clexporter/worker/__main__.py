@@ -75,6 +75,8 @@ def _serve(request: messages.Request, parent: _Parent, locks: int) -> messages.R
 
 def _probe(request: messages.Probe, parent: _Parent, locks: int) -> messages.Probed:
     from clexporter.state.locks import TRANSFERS, LockSet
+    from clexporter.worker.opencl.context import open_context
+    from clexporter.worker.preload import importing_numpy
     from clexporter.worker.probes.runtime.contention import Busy, ContentionGuard
     from clexporter.worker.sensors.affinity import stay_near
 
@@ -99,15 +101,18 @@ def _probe(request: messages.Probe, parent: _Parent, locks: int) -> messages.Pro
         give_way(busy)
     guard.keep_watch(give_way)
 
-    found = _list_again(request, parent)
-    if isinstance(found, ProbeResult):
-        return messages.Probed(found)
+    with importing_numpy():
+        found = _list_again(request, parent)
+        if isinstance(found, ProbeResult):
+            return messages.Probed(found)
+        parent.send(messages.Stage(messages.OPENING))
+        opened = open_context(found[1])
 
     parent.send(messages.Stage(messages.LOADING))
     from clexporter.worker.probes import suite
 
     hooks = suite.ProbeHooks(guard, parent.send, turn_at_transfers)
-    result = suite.probe(*found, request.plan, hooks)
+    result = suite.probe(*found, request.plan, hooks, opened)
     if result.outcome is not Outcome.OK:
         return messages.Probed(result)  # at once: a hang in the sensors must not lose it
     return messages.Probed(result, guard.read())

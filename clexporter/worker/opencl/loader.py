@@ -56,6 +56,13 @@ class Loader:
     def device_info(self, device: int, query: int) -> bytes | None:
         return self._info("clGetDeviceInfo", device, query)
 
+    def create_context(self, device: int) -> tuple[int, int]:
+        """The context, and the call's status."""
+        create, status = self._cl.clCreateContext, c_int32()
+        create.argtypes, create.restype = (c_void_p, c_uint32, *[c_void_p] * 4), c_void_p
+        context = create(None, 1, (c_void_p * 1)(device), None, None, ctypes.byref(status))
+        return context or 0, status.value
+
     def _handles(self, call: str, *arguments: int) -> list[int]:
         function, count = getattr(self._cl, call), c_uint32()
         status = function(*arguments, 0, None, count)

@@ -14,6 +14,7 @@ from clexporter.model.plan import Level, Plan
 from clexporter.model.probe import Figures, Outcome, ProbeResult, inconclusive
 from clexporter.model.tests import FIGURES, applicable
 from clexporter.model.text import printable
+from clexporter.worker.opencl.context import RawContext
 from clexporter.worker.probes import burn
 from clexporter.worker.probes.quick import latency
 from clexporter.worker.probes.runtime.contention import Busy, ContentionGuard
@@ -37,7 +38,9 @@ class ProbeHooks:
     turn_at_transfers: Callable[[], contextlib.AbstractContextManager[None]]
 
 
-def probe(device: Device, handle: int, plan: Plan, hooks: ProbeHooks) -> ProbeResult:
+def probe(
+    device: Device, handle: int, plan: Plan, hooks: ProbeHooks, opened: RawContext | None = None
+) -> ProbeResult:
     figures: Figures = {}
     stage, findings, guard = "the opening of the device", Findings(), hooks.guard
 
@@ -47,7 +50,7 @@ def probe(device: Device, handle: int, plan: Plan, hooks: ProbeHooks) -> ProbeRe
 
     try:
         hooks.announce(Stage(stage))
-        session = Session(device, handle, plan)
+        session = Session(device, handle, plan, opened)
         session.free_memory_bytes, session.checkpoint = guard.free_memory_bytes, checkpoint
         session.read_sensors = guard.read
         session.show_burn = lambda so_far: hooks.announce(Stage(stage, so_far))

@@ -1,6 +1,5 @@
 """An open device: what every test builds, allocates and launches through."""
 
-import ctypes
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -20,6 +19,7 @@ from clexporter.model.findings import Burn, Findings
 from clexporter.model.plan import Plan
 from clexporter.model.reading import Reading
 from clexporter.worker.opencl import pocl
+from clexporter.worker.opencl.context import RawContext, open_context
 from clexporter.worker.probes.runtime import arm, calls
 from clexporter.worker.probes.runtime.timing import Sample, Stopwatch
 
@@ -31,7 +31,9 @@ _GROUP_SIZE = 256
 
 
 class Session:
-    def __init__(self, device: Device, handle: int, plan: Plan) -> None:
+    def __init__(
+        self, device: Device, handle: int, plan: Plan, opened: RawContext | None = None
+    ) -> None:
         self.device = device
         self.plan = plan
         self.findings = Findings()
@@ -50,7 +52,9 @@ class Session:
         self.random = np.random.default_rng()
         pocl.name_the_cpu(device, handle)
         self.cl_device = cl.Device.from_int_ptr(handle, retain=False)
-        self.context = self._create_context()
+        opened = opened or open_context(handle)
+        calls.check("clCreateContext", opened.status)
+        self.context = cl.Context.from_int_ptr(opened.pointer, retain=False)
         self.queue = self._create_queue()
         self._programs: dict[str, _Program | BuildFailed] = {}
 
@@ -142,15 +146,6 @@ class Session:
 
     def seed(self) -> int:
         return int(self.random.integers(1 << 32))
-
-    def _create_context(self) -> cl.Context:
-        """Not by pyopencl, which holds the GIL meanwhile and so stops the watch for a job."""
-        pointer, status = ctypes.c_void_p, ctypes.c_int()
-        create = calls.function("clCreateContext", pointer, pointer, ctypes.c_uint, *[pointer] * 4)
-        devices = (pointer * 1)(self.cl_device.int_ptr)
-        context = create(None, 1, devices, None, None, ctypes.byref(status))
-        calls.check("clCreateContext", status.value)
-        return cl.Context.from_int_ptr(context, retain=False)
 
     def _create_queue(self) -> cl.CommandQueue:
         properties: Any = cl.command_queue_properties.PROFILING_ENABLE
