@@ -33,9 +33,10 @@ from clexporter.worker.probes.runtime.vote import hexadecimal, vote
 _GROUP_SIZE = 256
 _TEAMS = _GROUP_SIZE // TEAM
 _CASES = ("on whole numbers", "on numbers that round")
-_LAUNCH_SECONDS = 0.002
-_QUICK_ROUNDS = 768  # 0.7 ms on an H100. Only a slower card reaches the time above first
-_QUICK_REPEATS = 4
+_LAUNCH_SECONDS = 0.003
+# 1.5 ms on an H100, of which its start is under 1%. Only a slower card reaches the time above first.
+_QUICK_ROUNDS = 1536
+_QUICK_REPEATS = 3
 _MOST_ROUNDS = 1 << 20
 # Multiply-adds a cycle and unit on the slowest cards that have these instructions.
 _FEWEST_LANES, _FEWEST_FP64_LANES = 64, 2
@@ -94,7 +95,7 @@ class Multiplier:
             )
             samples = repeat(lambda: launch(Range.USUAL, rounds), _QUICK_REPEATS)
         self._traced.report()
-        return self._operations(rounds) / stopwatch.seconds(samples)
+        return self._operations(EXACT_ROUNDS + rounds) / stopwatch.seconds(samples)
 
     def sustain(self, launch_seconds: float) -> float:
         """The same from launches so long that the card is hardly ever idle."""
@@ -105,7 +106,7 @@ class Multiplier:
             )
             samples = repeat(lambda: launch(Range.WIDE, rounds))
         self._traced.report()
-        return self._operations(rounds) / stopwatch.seconds(samples)
+        return self._operations(EXACT_ROUNDS + rounds) / stopwatch.seconds(samples)
 
     def check(self, rounds: int) -> None:
         """One launch, and a second only after a wrong result."""

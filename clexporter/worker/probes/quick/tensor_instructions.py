@@ -178,7 +178,7 @@ def _volta_tiles(format: Format, tiles: int) -> str:
 
 INSTRUCTIONS = (
     *(Instruction(each, (9, 0), _wgmma, 32, 1) for each in (FP16, BF16, FP8, TF32, INT8)),
-    Instruction(FP64, (9, 0), _whole_tiles, 4, 1),
+    Instruction(FP64, (9, 0), _whole_tiles, 6, 1),
     Instruction(FP8, (8, 9), _whole_tiles),
     *(Instruction(each, (8, 0), _whole_tiles) for each in (FP16, BF16, TF32, INT8)),
     Instruction(FP64, (8, 0), _quarter_tiles, 4, 1),
