@@ -29,6 +29,7 @@ RULES_SECONDS = 2
 PANEL_SECONDS = 1
 GROWTH = 1.5  # in the cost per host, from the smallest fleet to the largest
 REPEATS = 5
+JOB = "815"  # the stragglers', which spans one host in a hundred
 
 Times = Mapping[str, float]
 
@@ -87,7 +88,8 @@ def time_panels(fleet: simulation.Fleet) -> Times:
     dashboard, times = queries.load("fleet"), defaultdict[str, float](float)
     for title, panel in queries.panels(dashboard).items():
         for target in panel["targets"]:
-            times[title] += seconds(partial(queries.ask, fleet.server, target, 86400, step=60))
+            ask = partial(queries.ask, fleet.server, target, 86400, step=60, job=JOB)
+            times[title] += seconds(ask)
     for name, variable in queries.variables(dashboard).items():
         if variable["type"] == "query":
             times[f"${name}"] = seconds(partial(queries.choices, fleet.server, variable))

@@ -467,6 +467,10 @@ groups:
         expr: |
           opencl_driver_fault == 1
           unless on (cluster, instance) instance:opencl_fabric_manager:down
+          unless on (cluster, instance) ( # the config file excuses it on all cards
+            opencl_device_fault_start_timestamp_seconds{reason="driver_down"}
+            unless on (cluster, instance) opencl_device_verdict_info{reason="driver_down"}
+          )
           unless on (cluster, instance) instance:clexporter_paused:yes
           or on (cluster, instance, card) alert:clexporter_paused:held{alertname="ClexporterDriverDown"}
         for: 30s
@@ -504,16 +508,19 @@ groups:
           action: fix_driver
           runbook: docs/alerts.md#clexporterfabricmanagerdown
 
-      # Cards that another alert already names count as accounted for.
+      # Cards that another alert names, or whose absence is excused, count as accounted for.
       - alert: ClexporterTooFewCards
         expr: |
-          opencl_devices_expected - opencl_devices_present
-          > (
-              count without (card, model, reason) (
-                card:opencl_device_fault:worst{reason=~"absent|unlisted"}
+          opencl_devices_expected - opencl_devices_present > 0
+          unless opencl_devices_expected - opencl_devices_present
+            <= on (cluster, instance) group_left ()
+            count by (cluster, instance) (group by (cluster, instance, card) (
+              card:opencl_device_fault:worst{reason=~"absent|unlisted"}
+              or label_replace(
+                opencl_device_fault_start_timestamp_seconds{reason=~"absent|unlisted"},
+                "card", "$1", "device", "([^/]+).*"
               )
-              or 0 * opencl_devices_expected
-            )
+            ))
           unless on (cluster, instance) (opencl_driver_fault == 1 or instance:opencl_fabric_manager:down)
           unless on (cluster, instance) instance:clexporter_paused:yes
           or on (cluster, instance, card) alert:clexporter_paused:held{alertname="ClexporterTooFewCards"}

@@ -211,7 +211,8 @@ def _coverage() -> list[Panel]:
         rows(
             "Unprobed cards",
             "The 100 cards in the state unknown that have waited longest. Busy cards are skipped,"
-            " unless the light probe is on. Those never probed on purpose, as in MIG mode, are left out.",
+            " unless the light probe is on. Those never probed on purpose, as in MIG mode, are left"
+            " out.",
             f"""sort(bottomk(100,
                 1000 * opencl_device_last_verified_timestamp_seconds{{{_HOSTS}}}
                     * {_DEVICE} group_left (card, model) {unprobed}

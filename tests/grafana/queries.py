@@ -8,7 +8,7 @@ import time
 from tests.machine import ROOT
 from tests.prometheus.servers import Sample
 
-_EVERYTHING = {"cluster": ".*", "model": ".*"}
+_EVERYTHING = {"cluster": ".*", "model": ".*", "job": ""}
 
 
 def load(name):
@@ -25,7 +25,7 @@ def variables(dashboard):
 
 def ask(server, target, seconds=60, step=1, **chosen):
     """The last sample of each series that one of a panel's queries returns."""
-    query = _filled(target["expr"], chosen)
+    query = filled(target["expr"], chosen)
     if target["instant"]:
         return server.query(query)
     end = time.time()
@@ -47,12 +47,12 @@ def shown(server, panel, **chosen):
 
 def choices(server, variable, **chosen):
     selector, label = re.fullmatch(r"label_values\((.+), (\w+)\)", variable["query"]).groups()
-    values = server.api(f"label/{label}/values", **{"match[]": _filled(selector, chosen)})
+    values = server.api(f"label/{label}/values", **{"match[]": filled(selector, chosen)})
     pattern = variable.get("regex", "/(.*)/")[1:-1]
     return sorted({re.search(pattern, value)[1] for value in values})
 
 
-def _filled(query, chosen):
+def filled(query, chosen):
     filled = string.Template(query).safe_substitute(_EVERYTHING | chosen)
     assert not re.search(r"\$[a-z_{]", filled), filled
     return filled
@@ -61,9 +61,11 @@ def _filled(query, chosen):
 def _caption(panel, target, labels):
     if panel["type"] == "table":
         [kept] = [each for each in panel["transformations"] if each["id"] == "filterFieldsByName"]
-        return " ".join(
-            labels[name] for name in kept["options"]["include"]["names"] if name in labels
-        )
+        [order] = [each for each in panel["transformations"] if each["id"] == "organize"]
+        # A table of several queries has a column for each.
+        heading = order["options"]["renameByName"].get(f"Value #{target['refId']}", "")
+        cells = [labels[name] for name in kept["options"]["include"]["names"] if name in labels]
+        return " ".join([*cells, heading]).strip()
     legend = target.get("legendFormat", "")
     return re.sub(r"{{(\w+)}}", lambda match: labels.get(match[1], ""), legend).strip()
 

@@ -5,12 +5,13 @@ import pytest
 from tests.grafana import queries
 from tests.prometheus import fleet as simulation
 from tests.prometheus.hosts import CARDS, FIGURES, LARGE, NOW, SMALL, host
-from tests.prometheus.scenes import CARD, SCENES, WEEK
+from tests.prometheus.scenes import CARD, SCENES, SINCE, WEEK
 
 FLEET, DEVICE = queries.load("fleet"), queries.load("device")
 POD_UID = host("wrong_result-0").cards[0].device.uuid
 POD = f"ml train-{POD_UID[:8]} {POD_UID}"
 X = LARGE.model
+SOUND = f"idle-{len(SCENES)}"
 
 
 @pytest.fixture(scope="module")
@@ -39,24 +40,32 @@ def flags(yes, no, prefix=""):
 
 
 FLEET_ANSWERS = {
-    "Healthy": {"": 194},
-    "Unknown": {"": 11},
-    "Degraded": {"": 11},
-    "Failed": {"": 11},
+    "Healthy": {"": 266},
+    "Unknown": {"": 21},
+    "Degraded": {"": 15},
+    "Failed": {"": 13},
     "Missing": {"": 6},
     "Exporters down": {"": 1},
     "Cards that need attention": {
-        of_card("missing", "absent"): "missing",
-        of_card("missing_partitions", "absent"): "missing",
-        **{of_card("unlisted", "unlisted", card=card): "missing" for card in CARDS[:2]},
-        **{of_card("dead_driver", "driver_down", card=card): "failed" for card in CARDS},
-        of_card("wrong_result", "wrong_result"): "failed",
-        of_card("memory_errors", "memory_errors"): "failed",
-        of_card("hung", "timeout"): "failed",
-        of_card("narrow_link", "pcie_link"): "degraded",
-        of_card("throttled", "throttled"): "degraded",
-        of_card("slow", "slow"): "degraded",
-        **{of_card("slow_driver", "slow", card=card): "degraded" for card in CARDS},
+        of_card("missing", "absent inspect"): "missing",
+        of_card("missing_partitions", "absent inspect"): "missing",
+        **{of_card("unlisted", "unlisted fix_driver", card=card): "missing" for card in CARDS[:2]},
+        **{of_card("dead_driver", "driver_down fix_driver", card=card): "failed" for card in CARDS},
+        of_card("wrong_result", "wrong_result replace"): "failed",
+        of_card("memory_errors", "memory_errors reset"): "failed",
+        of_card("hung", "timeout reset"): "failed",
+        of_card("narrow_link", "pcie_link inspect"): "degraded",
+        of_card("throttled", "throttled inspect"): "degraded",
+        of_card("slow", "slow retest"): "degraded",
+        **{of_card("slow_driver", "slow retest", card=card): "degraded" for card in CARDS},
+        of_card("paused", "absent inspect"): "missing",
+        of_card("paused_card", "reset_required reset"): "failed",
+        of_card("needs_reboot", "reset_required reboot"): "failed",
+        of_card("link_down", "fabric inspect"): "degraded",
+        of_card("worn", "memory_wear replace"): "degraded",
+        of_card("below_spec", "below_spec inspect"): "degraded",
+        of_card("straggler", "straggler inspect"): "degraded",
+        of_card("endless_job", "CardNotVerified"): "suspect",
         of_card("born_slow", "SlowerThanPeers"): "suspect",
         of_card("lone_and_slow", "CardBelowPeak", "Acme lone_and_slow-0"): "suspect",
         of_card("never_probed", "IdleButNotProbed"): "suspect",
@@ -65,8 +74,11 @@ FLEET_ANSWERS = {
         f"wrong_result-0 {CARD} {POD}": 1,
         f"memory_errors-0 {CARD} 4711": 1,
         f"hung-0 {CARD} unnamed": 1,
+        f"straggler-0 {CARD} 815": 1,
     },
+    "Cards of one job": {},
     "Hosts and models that need attention": {
+        "ClexporterSourceDown east no_log-0 kernel_log": 1,
         "ClexporterCardsUnlisted east unlisted-0": 1,
         "ClexporterTooFewCards east too_few-0": 1,
         "ClexporterDriverDown east dead_driver-0 acme": 1,
@@ -77,14 +89,16 @@ FLEET_ANSWERS = {
         "ClexporterModelBelowPeak Acme Locked": 1,
     },
     "Faulty cards over time": {
-        "absent": 2,
+        "absent": 3,
+        "reset_required": 2,
+        **dict.fromkeys(("fabric", "memory_wear", "below_spec", "straggler"), 1),
         "unlisted": 2,
         "driver_down": 8,
         "slow": 9,
         **dict.fromkeys(("wrong_result", "memory_errors", "timeout", "pcie_link", "throttled"), 1),
     },
     "Driver versions": {
-        f"{X} 580.1": 208,
+        f"{X} 580.1": 296,
         f"{X} 590.2": 8,
         f"{SMALL.model} 580.1": 8,
         "Acme Locked 580.1": 8,
@@ -92,12 +106,21 @@ FLEET_ANSWERS = {
     },
     "Unprobed cards": {
         of_card("never_probed"): "never",
-        of_card("long_job"): 1000 * (NOW.wall - WEEK),
+        of_card("long_job"): 1000 * (NOW.wall - WEEK / 2),
+        of_card("endless_job"): 1000 * (NOW.wall - 2 * WEEK),
     },
 }
 
 # Too long to give whole: some of their rows.
 FLEET_EXCERPTS = {
+    "Age of faults": {
+        f"{name}-0 {CARD} {reason}": 1000 * SINCE.wall
+        for name, reason in (
+            ("missing_partitions", "absent"),
+            ("memory_errors", "xid"),
+            ("excused_slow", "slow"),
+        )
+    },
     "Slowest card of each model": {f"{X} memory_read born_slow-0 {CARD}": near(0.8)},
     "Furthest behind their peers": {
         of_card("born_slow", "memory_read"): near(0.8),
@@ -112,59 +135,105 @@ FLEET_EXCERPTS = {
     },
 }
 
-ARITHMETIC = ("fp32", "fp64", "fp16", "int32", "tensor")
+ARITHMETIC = ("fp32", "fp64", "fp16", "int32")
+MATRIX = ("tensor", "tensor_bf16", "tensor_fp8", "tensor_tf32", "tensor_int8", "tensor_fp64")
+LANES = {"fp32": 128, "fp64": 64} | dict(
+    zip(MATRIX, (2048, 2048, 4096, 1024, 4096, 128), strict=True)
+)
 BANDWIDTH = ("memory_read", "memory_write", "memory_copy", "host_to_device", "device_to_host")
-IDLE = host("idle-27").cards[0]
+IDLE = host(SOUND).cards[0]
 
 # With the host on which each is asked.
 DEVICE_ANSWERS = {
     "State": ("missing_partitions-0", {f"{CARD}/0": "missing", f"{CARD}/1": "missing"}),
     "Faults": ("throttled-0", flags("throttled slow", "")),
-    "Against its baseline": ("slow-0", dict.fromkeys(ARITHMETIC + BANDWIDTH, pytest.approx(0.88))),
+    "Standing faults": ("throttled-0", dict.fromkeys(("throttled", "slow"), 1000 * SINCE.wall)),
+    "What to do": ("needs_reboot-0", {"reboot": 1}),
+    "Last verified": ("endless_job-0", {"": 1000 * (NOW.wall - 2 * WEEK)}),
+    "Against its baseline": (
+        "slow-0",
+        dict.fromkeys(ARITHMETIC + MATRIX + BANDWIDTH, pytest.approx(0.88)),
+    ),
     "Against its peers": (
         "born_slow-0",
         {"fp32": near(1), "memory_read": near(0.8)},
     ),
     "Against its peak": (
         "partitioned-0",
-        {f"{test} /{part}": near(0.98) for test in ("fp32", "fp64") for part in (0, 1)},
+        {
+            f"{test} /{part}": near(FIGURES[test] / (2 * lanes * 132 * 1.98e9))
+            for test, lanes in LANES.items()
+            for part in (0, 1)
+        },
     ),
     "Probes an hour": (
-        "idle-27",
+        SOUND,
         dict.fromkeys(("ok", "busy", "wrong_result", "timeout", "crash", "error"), 0),
     ),
-    "Arithmetic": ("idle-27", figures(*ARITHMETIC)),
+    "Arithmetic": (SOUND, figures(*ARITHMETIC)),
+    "Matrix units": (SOUND, figures(*MATRIX)),
     "Bandwidth": ("slow-0", figures(*BANDWIDTH, factor=0.88)),
-    "Launch latency": ("idle-27", {"latency": near(FIGURES["launch_latency"])}),
-    "Temperature": ("throttled-0", {"chip": 92}),
-    "Power": ("power_capped-0", {"drawn": 60, "limit": 350}),
+    "Launch latency": (SOUND, {"latency": near(FIGURES["launch_latency"])}),
+    "Temperature": ("throttled-0", {"chip": 92, "memory": 48}),
+    "Power": ("power_capped-0", {"drawn": 60, "mean of 5 minutes": 0, "limit": 350}),
     "Clocks": ("partitioned-0", {"core": 1.98e9, "memory": 2.6e9}),
-    "PCIe lanes": ("narrow_link-0", {"in use": 4, "possible": 16}),
+    "Time throttled": (
+        SOUND,
+        dict.fromkeys(("power_cap", "software_thermal", "hardware_thermal", "power_brake"), 0),
+    ),
+    "PCIe link": (
+        "narrow_link-0",
+        {"lanes in use": 4, "lanes possible": 16, "generation in use": 2, "generation possible": 5},
+    ),
+    "Links to other cards": ("link_down-0", {"up": 17}),
+    "Link errors a minute": (
+        SOUND,
+        {"PCIe replays": 0}
+        | {f"fabric, {kind}": 0 for kind in ("crc", "replay", "recovery", "uncorrected")},
+    ),
+    "Traffic": (
+        SOUND,
+        {"PCIe, transmit": 1e6, "PCIe, receive": 1e6, "NVLink, transmit": 0, "NVLink, receive": 0},
+    ),
     "Memory errors": (
         "memory_errors-0",
         {
             "corrected errors": 0,
             "uncorrected errors": 2,
-            "rows remapped, corrected": 0,
-            "rows remapped, uncorrected": 0,
+            "corrected in SRAM": 0,
+            "uncorrected in SRAM": 0,
         },
     ),
-    "Xid events": ("idle-27", dict.fromkeys(("application", "hardware", "memory", "other"), 0)),
+    "Memory wear": (
+        "worn-0",
+        {
+            "rows remapped, corrected": 8,
+            "rows remapped, uncorrected": 0,
+            "banks without a spare row": 1,
+        },
+    ),
+    "What the driver asks for": ("needs_reboot-0", {"reboot": "yes", "remapping pending": "yes"}),
+    "Sources": ("no_log-0", {"kernel_log": "unreadable", "nvml": "read", "sysfs": "read"}),
+    "Activity": ("straggler-0", {"tensor": 0.8}),
+    "Xid events": (SOUND, dict.fromkeys(("application", "hardware", "memory", "other"), 0)),
     "Throttling": (
         "throttled-0",
         flags("hardware_thermal", "power_cap software_thermal hardware_slowdown power_brake"),
     ),
     "Running now": ("wrong_result-0", {POD: 1}),
-    "Utilisation": ("long_job-0", {"kernels": 1, "has a job": 1}),
-    "Memory": ("idle-27", {"in use": 1 << 20, "size": 80 << 30}),
+    "Utilisation": (
+        "long_job-0",
+        {"kernels": 1, "memory": 0, "encoder": 0, "decoder": 0, "has a job": 1},
+    ),
+    "Memory": (SOUND, {"in use": 1 << 20, "reserved": 1 << 29, "size": 80 << 30}),
     "Identity": (
-        "idle-27",
+        SOUND,
         {f"{CARD} {X} Acme Corporation acme 580.1 3.0 {IDLE.device.uuid}": 1},
     ),
     "PCI address": ("missing-0", {"0000 10 00 0": 1}),
-    "Serial number and firmware": ("idle-27", {f"{IDLE.serial} {IDLE.vbios}": 1}),
+    "Serial number and firmware": (SOUND, {f"{IDLE.serial} {IDLE.vbios}": 1}),
     "Memory sizes": (
-        "idle-27",
+        SOUND,
         {
             f"{CARD} global_memory_bytes": 80 << 30,
             f"{CARD} local_memory_bytes": 48 << 10,
@@ -172,7 +241,7 @@ DEVICE_ANSWERS = {
         },
     ),
     "Units and work sizes": (
-        "idle-27",
+        SOUND,
         {
             f"{CARD} compute_units": 132,
             f"{CARD} max_work_group_size": 1024,
@@ -183,9 +252,9 @@ DEVICE_ANSWERS = {
             },
         },
     ),
-    "Features": ("idle-27", flags("images fp64 ecc compiler", "fp16 unified_memory", f"{CARD} ")),
+    "Features": (SOUND, flags("images fp64 ecc compiler", "fp16 unified_memory", f"{CARD} ")),
     "Shared virtual memory": (
-        "idle-27",
+        SOUND,
         flags("coarse_grain_buffer", "fine_grain_buffer fine_grain_system atomics", f"{CARD} "),
     ),
     "Arm scheduling controls": (
@@ -214,7 +283,7 @@ def test_fleet_panel_shows_the_planted_faults(server, title):
 
 
 @pytest.mark.parametrize("title", FLEET_EXCERPTS)
-def test_fleet_panel_compares_cards_with_their_peers(server, title):
+def test_long_fleet_panel_has_the_planted_rows(server, title):
     shown = queries.shown(server, queries.panels(FLEET)[title])
     assert {row: shown.get(row) for row in FLEET_EXCERPTS[title]} == FLEET_EXCERPTS[title]
 
@@ -228,6 +297,17 @@ def test_device_panel_shows_the_chosen_card(server, title):
 def test_cards_that_need_attention_come_worst_first(server):
     shown = queries.shown(server, queries.panels(FLEET)["Cards that need attention"])
     assert list(dict.fromkeys(shown.values())) == ["missing", "failed", "degraded", "suspect"]
+
+
+def test_job_panel_finds_the_cards_of_a_slurm_job_or_of_pods(server):
+    def clocks(job):
+        shown = queries.shown(server, queries.panels(FLEET)["Cards of one job"], job=job)
+        return {row: value for row, value in shown.items() if row.endswith(" clock")}
+
+    assert clocks("815") == {
+        f"east straggler-0 {card} clock": 0.9e9 if card == CARD else 1.8e9 for card in CARDS
+    }
+    assert list(clocks(f"train-{POD_UID[:6]}.*")) == [f"east wrong_result-0 {CARD} clock"]
 
 
 def test_filters_narrow_the_fleet(server):

@@ -6,7 +6,6 @@ import time
 from dataclasses import dataclass, replace
 from http.server import BaseHTTPRequestHandler
 
-from clexporter.health.verdicts import with_verdicts
 from clexporter.views.metrics.exposition import TEXT, render
 from tests.machine import wait_for
 from tests.prometheus import hosts, rules
@@ -58,7 +57,7 @@ def running(directory, size, scrape_interval="1s", evaluation_interval="500ms"):
         if scene.alert:
             owed.add(scene.alert)
         if scene.host:
-            pages[name] = render(with_verdicts(scene.host, hosts.NOW))
+            pages[name] = render(scene.judged())
             pods += [card.device.uuid for card in scene.host.cards if card.busy]
     names = [*pages, *(alert.instance for alert in owed if alert.name == "Down")]
 
@@ -77,7 +76,7 @@ def running(directory, size, scrape_interval="1s", evaluation_interval="500ms"):
         with prometheus(directory, config) as server:
             wait_for(lambda: server.query(f"count(up) > {len(names)}"), "a scrape of each target")
             fleet = Fleet(server, owed, pages)
-            for _ in range(3):  # one under way, then one for each of the two groups in turn
+            for _ in range(3):  # one under way, then two, since the groups read each other's series
                 fleet.evaluation()
             yield fleet
 

@@ -1,9 +1,11 @@
 """Made-up hosts of eight cards, as the daemon would know them."""
 
 import random
+import time
 import uuid
 from dataclasses import dataclass, replace
 
+from clexporter.model.card import Card, Partition
 from clexporter.model.device import (
     NVIDIA,
     Device,
@@ -16,12 +18,26 @@ from clexporter.model.device import (
 )
 from clexporter.model.driver import Driver, DriverStatus, Listing
 from clexporter.model.history import Baseline, History, Record
-from clexporter.model.host import Card, Host
+from clexporter.model.host import Host
 from clexporter.model.moment import Moment
 from clexporter.model.probe import Outcome, ProbeResult
-from clexporter.model.reading import Clock, Link, Reading, Workload
+from clexporter.model.reading import (
+    Activity,
+    Clock,
+    Codec,
+    Direction,
+    Fabric,
+    FabricState,
+    Link,
+    LinkError,
+    Reading,
+    Recovery,
+    Throttle,
+    Workload,
+)
+from clexporter.model.source import Source, SourceStatus
 
-NOW = Moment(1_800_000_000)
+NOW = Moment(int(time.time()))  # rules compare the cards' times with Prometheus's clock
 CARDS = tuple(f"0000:{bus:02x}:00.0" for bus in range(0x10, 0x90, 0x10))
 DRIVER = Driver("acme", "libacme.so", "acme.icd")
 FIGURES = {
@@ -30,6 +46,11 @@ FIGURES = {
     "fp16": 120e12,
     "int32": 33e12,
     "tensor": 900e12,
+    "tensor_bf16": 930e12,
+    "tensor_fp8": 1800e12,
+    "tensor_tf32": 470e12,
+    "tensor_int8": 1750e12,
+    "tensor_fp64": 65e12,
     "memory_read": 3e12,
     "memory_write": 3e12,
     "memory_copy": 2.9e12,
@@ -68,6 +89,7 @@ def host(name, kind=LARGE):
         listed=True,
         expected=len(CARDS),
         sensor_problem="",
+        sources={source: SourceStatus(source) for source in Source},
     )
 
 
@@ -84,10 +106,23 @@ def probed(card, figures, baselines=None, seconds_ago=60):
         runs={Outcome.OK: 100},
         last_probe=record,
         last_success=record,
+        last_verified=at,
         figures=figures,
         baselines={"": learnt},
     )
-    return replace(card, history=history)
+    return with_history(card, history)
+
+
+def with_history(card, history):
+    return card.map_partitions(lambda each: replace(each, history=history))
+
+
+def figures_of(card):
+    return card.partitions[0].history.figures
+
+
+def described(card, **changes):
+    return card.map_partitions(lambda each: replace(each, device=replace(each.device, **changes)))
 
 
 def scaled(figures, factor, tests=None):
@@ -133,26 +168,60 @@ def _card(label, kind, chance):
         features=Features(True, False, True, True, False, True),
         svm_capabilities=frozenset({SvmCapability.COARSE_GRAIN_BUFFER}),
     )
-    reading = Reading(
+    card = Card(
+        label,
+        (Partition(device),),
+        serial=str(chance.getrandbits(43)),
+        vbios="96.00.01",
+        power_limit_watts=kind.power_limit_watts,
+        reading=_reading(address, kind),
+        busy=False,
+        xids=(),
+    )
+    return probed(card, scaled(FIGURES, kind.speed * chance.uniform(1 - _SPREAD, 1 + _SPREAD)))
+
+
+def _reading(address, kind):
+    """With every sensor that a recent NVIDIA card has, so that Prometheus has its real load."""
+    return Reading(
         address=address,
         utilization_ratio=0,
+        memory_utilization_ratio=0,
+        codec_utilization_ratios=dict.fromkeys(Codec, 0),
+        activity_ratios=dict.fromkeys(Activity, 0),
         memory_used_bytes=1 << 20,
+        memory_free_bytes=79 << 30,
+        memory_reserved_bytes=1 << 29,
         temperature_celsius=41,
+        memory_temperature_celsius=48,
         power_watts=60,
         power_limit_watts=kind.power_limit_watts,
+        energy_joules=1e6,
         clocks_hertz=_CLOCKS,
         max_clocks_hertz=_CLOCKS,
         memory_bus_bits=kind.memory_bus_bits,
         throttles=frozenset(),
-        link=Link(16, 16),
+        throttled_seconds={cause: 0 for cause in Throttle if cause != Throttle.HARDWARE_SLOWDOWN},
+        link=Link(16, 16, generation=5, max_generation=5),
+        pcie_replays=0,
+        pcie_bytes_per_second=dict.fromkeys(Direction, 1e6),
+        fabric=Fabric(
+            state=FabricState.READY,
+            links_up=18,
+            errors=dict.fromkeys(LinkError, 0),
+            traffic_bytes=dict.fromkeys(Direction, 0),
+        ),
+        recovery_action=Recovery.NONE,
         corrected_errors=0,
         uncorrected_errors=0,
+        sram_corrected_errors=0,
+        sram_uncorrected_errors=0,
+        sram_threshold_exceeded=False,
         rows_remapped_corrected=0,
         rows_remapped_uncorrected=0,
         remap_pending=False,
         remap_failed=False,
-        xids=(),
+        banks_without_spare_rows=0,
+        repair_pending=False,
+        unrepairable=False,
     )
-    serial = str(chance.getrandbits(43))
-    card = Card(device, serial=serial, vbios="96.00.01", reading=reading, busy=False)
-    return probed(card, scaled(FIGURES, kind.speed * chance.uniform(1 - _SPREAD, 1 + _SPREAD)))

@@ -6,27 +6,39 @@ Each scene takes a host's name. Unless it concerns the whole host, it happens to
 from dataclasses import replace
 from typing import NamedTuple
 
+from clexporter.health.verdicts import with_verdicts
+from clexporter.model.action import Action
+from clexporter.model.card import Presence
 from clexporter.model.device import ArmControl, ArmScheduling
 from clexporter.model.driver import DriverStatus, Listing
+from clexporter.model.faults import Reason
 from clexporter.model.history import History
-from clexporter.model.host import Host, Pause, Presence
-from clexporter.model.reading import Link, Throttle, Workload
-from clexporter.model.verdict import Reason
+from clexporter.model.host import Host
+from clexporter.model.moment import Moment
+from clexporter.model.pause import Pause
+from clexporter.model.policy import Policy
+from clexporter.model.reading import Activity, Clock, Link, Recovery, Throttle, Workload
+from clexporter.model.source import Source, SourceStatus
 from tests.prometheus.hosts import (
     CARDS,
     DRIVER,
     LARGE,
     NOW,
     Kind,
+    described,
+    figures_of,
     host,
     occupied,
     probed,
     scaled,
     sensed,
+    with_history,
 )
 
 CARD = CARDS[0]
 WEEK = 7 * 86400
+SINCE = Moment(NOW.wall - 600)
+"""When each fault began."""
 
 
 class Alert(NamedTuple):
@@ -39,6 +51,10 @@ class Scene(NamedTuple):
     host: Host | None
     """None if its exporter does not answer."""
     alert: Alert | None = None
+    policy: Policy = Policy()
+
+    def judged(self):
+        return with_verdicts(self.host, NOW, self.policy)
 
 
 def _first(name, change, alert=None, kind=LARGE):
@@ -53,26 +69,34 @@ def _all(whole, change):
 
 
 def _faulty(card, *reasons):
-    return replace(card, history=replace(card.history, faults=dict.fromkeys(reasons, "Planted.")))
+    for reason in reasons:
+        card = card.with_fault(reason, SINCE, "Planted.")
+    return card
+
+
+def _excused(scene, reason):
+    return Scene(scene.host, policy=Policy(report_only=frozenset({reason})))
 
 
 def _gone(card, presence=Presence.ABSENT):
-    return replace(card, presence=presence, reading=None, busy=None)
+    reasons = () if presence is Presence.AWAITED else (Reason(presence),)
+    return _faulty(replace(card, presence=presence, reading=None, busy=None), *reasons)
 
 
 def _slowed(card, *causes):
-    before = card.history.figures
+    before = figures_of(card)
     return _faulty(probed(card, scaled(before, 0.88), before), Reason.SLOW, *causes)
 
 
 def _born_slow(card, factor, tests=None):
-    return probed(card, scaled(card.history.figures, factor, tests))
+    return probed(card, scaled(figures_of(card), factor, tests))
 
 
 def _halves(card):
     half = _born_slow(sensed(card, memory_bus_bits=None), 0.5)
-    device = replace(card.device, compute_units=card.device.compute_units // 2)
-    return [replace(half, device=replace(device, id=f"{card.id}/{part}")) for part in (0, 1)]
+    units = card.device.compute_units // 2
+    halves = (described(half, id=f"{card.id}/{part}", compute_units=units) for part in (0, 1))
+    return replace(half, partitions=tuple(each.partitions[0] for each in halves))
 
 
 def missing(name):
@@ -80,9 +104,7 @@ def missing(name):
 
 
 def missing_partitions(name):
-    whole = host(name)
-    cards = (*map(_gone, _halves(whole.cards[0])), *whole.cards[1:])
-    return Scene(replace(whole, cards=cards), Alert("CardMissing", name, CARD))
+    return _first(name, lambda card: _gone(_halves(card)), "CardMissing")
 
 
 def unlisted(name):
@@ -116,6 +138,47 @@ def memory_errors(name):
     return _first(name, change, "MemoryErrors")
 
 
+def needs_reboot(name):
+    def change(card):
+        asking = sensed(card, recovery_action=Recovery.REBOOT, remap_pending=True)
+        return asking.with_fault(Reason.RESET_REQUIRED, SINCE, "Planted.", action=Action.REBOOT)
+
+    return _first(name, change, "ResetRequired")
+
+
+def link_down(name):
+    def change(card):
+        fabric = replace(card.reading.fabric, links_up=17)
+        return _faulty(sensed(card, fabric=fabric), Reason.FABRIC)
+
+    return _first(name, change, "FabricFault")
+
+
+def worn(name):
+    def change(card):
+        used_up = sensed(card, rows_remapped_corrected=8, banks_without_spare_rows=1)
+        return _faulty(used_up, Reason.MEMORY_WEAR)
+
+    return _first(name, change, "MemoryWear")
+
+
+def below_spec(name):
+    return _first(name, lambda card: _faulty(card, Reason.BELOW_SPEC), "BelowSpec")
+
+
+def straggler(name):
+    def working(card, clock=1.8e9, tensor=0.4):
+        readings = {
+            "clocks_hertz": {Clock.CORE: clock},
+            "activity_ratios": {Activity.TENSOR: tensor},
+        }
+        return occupied(sensed(card, **readings), Workload(slurm_job="815"))
+
+    whole = _all(host(name), working)
+    behind = _faulty(working(whole.cards[0], 0.9e9, 0.8), Reason.STRAGGLER)
+    return Scene(whole.with_card(behind), Alert("Straggler", name, CARD))
+
+
 def hung(name):
     def change(card):
         return occupied(_faulty(card, Reason.TIMEOUT), Workload(pod_uid="unnamed"))
@@ -133,7 +196,9 @@ def throttled(name):
 
 def narrow_link(name):
     def change(card):
-        return _faulty(sensed(card, link=Link(4, 16)), Reason.PCIE_LINK)
+        return _faulty(
+            sensed(card, link=Link(4, 16, generation=2, max_generation=5)), Reason.PCIE_LINK
+        )
 
     return _first(name, change, "CardDegraded")
 
@@ -148,7 +213,7 @@ def born_slow(name):
 
 def lone_and_slow(name):
     def change(card):
-        return _born_slow(replace(card, device=replace(card.device, name=f"Acme {name}")), 0.4)
+        return _born_slow(described(card, name=f"Acme {name}"), 0.4)
 
     return _first(name, change, "CardBelowPeak")
 
@@ -162,7 +227,7 @@ def slow_driver(name):
 
 
 def never_probed(name):
-    return _first(name, lambda card: replace(card, history=History()), "IdleButNotProbed")
+    return _first(name, lambda card: with_history(card, History()), "IdleButNotProbed")
 
 
 def down(name):
@@ -178,11 +243,41 @@ def no_sensors(name):
     return Scene(replace(blind, sensor_problem="timed out"), Alert("SensorsDown", name))
 
 
-def long_job(name):
+def no_log(name):
+    whole = host(name)
+    sources = whole.sources | {Source.KERNEL_LOG: SourceStatus(Source.KERNEL_LOG, "Denied.")}
+    return Scene(replace(whole, sources=sources), Alert("SourceDown", name))
+
+
+def long_job(name, seconds=WEEK / 2, alert=None):
     def change(card):
-        return occupied(probed(card, scaled(card.history.figures, 0.5), seconds_ago=WEEK))
+        return occupied(probed(card, scaled(figures_of(card), 0.5), seconds_ago=seconds))
+
+    return _first(name, change, alert)
+
+
+def endless_job(name):
+    return long_job(name, 2 * WEEK, "CardNotVerified")
+
+
+def paused_card(name):
+    def change(card):
+        return replace(_faulty(card, Reason.RESET_REQUIRED), pause=Pause(NOW, 3600))
 
     return _first(name, change)
+
+
+def excused_missing(name):
+    return _excused(missing(name), Reason.ABSENT)
+
+
+def excused_driver(name):
+    return _excused(dead_driver(name), Reason.DRIVER_DOWN)
+
+
+def excused_slow(name):
+    scene = _first(name, lambda card: _faulty(_born_slow(card, 0.8), Reason.SLOW))
+    return _excused(scene, Reason.SLOW)
 
 
 def paused(name):
@@ -196,7 +291,10 @@ def booting(name):
 
 
 def power_capped(name):
-    return _first(name, lambda card: _born_slow(sensed(card, power_limit_watts=350), 0.8))
+    def change(card):
+        return _born_slow(replace(sensed(card, power_limit_watts=350), power_limit_watts=350), 0.8)
+
+    return _first(name, change)
 
 
 def slow_host_bus(name):
@@ -204,24 +302,27 @@ def slow_host_bus(name):
 
 
 def partitioned(name):
-    whole = host(name)
-    return Scene(replace(whole, cards=(*_halves(whole.cards[0]), *whole.cards[1:])))
+    return _first(name, _halves)
 
 
 def in_mig_mode(name):
-    return _first(name, lambda card: replace(card, presence=Presence.MIG_MODE, history=History()))
+    return _first(
+        name, lambda card: replace(with_history(card, History()), presence=Presence.MIG_MODE)
+    )
 
 
 def with_arm_controls(name):
     arm = ArmScheduling(frozenset({ArmControl.WARP_THROTTLING}), (32, 64), 48)
-    return _first(name, lambda card: replace(card, device=replace(card.device, arm_scheduling=arm)))
+    return _first(name, lambda card: described(card, arm_scheduling=arm))
 
 
 SCENES = (
     *(missing, missing_partitions, unlisted, too_few, dead_driver),
     *(wrong_result, memory_errors, hung, throttled, narrow_link),
+    *(needs_reboot, link_down, worn, below_spec, straggler),
     *(slow, born_slow, lone_and_slow, locked_clocks, slow_driver),
-    *(never_probed, down, full_disk, no_sensors),
+    *(never_probed, down, full_disk, no_sensors, no_log, endless_job),
+    *(paused_card, excused_missing, excused_driver, excused_slow),
     *(long_job, paused, booting, power_capped, slow_host_bus),
     *(partitioned, in_mig_mode, with_arm_controls),
 )

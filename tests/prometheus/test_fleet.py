@@ -4,6 +4,8 @@ import re
 
 import pytest
 
+from clexporter.model.action import Action
+from clexporter.model.faults import FAULTS, Reason
 from tests.machine import ROOT
 from tests.prometheus import fleet as simulation
 from tests.prometheus import rules
@@ -58,12 +60,25 @@ def test_alerts_about_a_host_keep_its_cluster(fleet):
             "Driver acme on dead_driver-0 is down, and with it "
             + ", ".join(f"{LARGE.model} {card}" for card in CARDS),
         ),
+        (Alert("SourceDown", "no_log-0"), "clexporter on no_log-0 cannot read kernel_log"),
         (Alert("ModelSlow"), f"{LARGE.model} has slowed with driver 590.2, on 8 cards so far"),
     ],
     ids=lambda value: getattr(value, "name", ""),
 )
 def test_summary_tells_the_extent(annotations, alert, summary):
     assert annotations[alert]["summary"] == summary
+
+
+def test_alert_says_what_to_do(annotations):
+    assert annotations[Alert("ResetRequired", "needs_reboot-0", CARD)]["action"] == "reboot"
+    assert annotations[Alert("WrongResult", "wrong_result-0", CARD)]["action"] == "replace"
+    assert {said["action"] for alert, said in annotations.items() if alert.card} <= set(Action)
+
+
+def test_shared_alert_describes_the_cards_own_fault(annotations):
+    description = annotations[Alert("CardDegraded", "narrow_link-0", CARD)]["description"]
+    runbook = FAULTS[Reason.PCIE_LINK].runbook
+    assert description == f"{runbook.meaning} {runbook.impact} {runbook.steps[0].text}"
 
 
 def test_alert_says_whose_job_is_on_the_card(annotations):
@@ -79,5 +94,7 @@ def test_alert_says_whose_job_is_on_the_card(annotations):
 
 def test_documented_join_names_the_pod_on_a_faulty_card(fleet):
     [query] = re.findall(r"```promql\n(.*?)```", (ROOT / "docs/alerts.md").read_text(), re.S)
-    [found] = fleet.server.query(query)
-    assert (found.labels["instance"], found.labels["namespace"]) == ("wrong_result-0", "ml")
+    found = {
+        (each.labels["instance"], each.labels["namespace"]) for each in fleet.server.query(query)
+    }
+    assert found == {("wrong_result-0", "ml"), ("endless_job-0", "ml")}

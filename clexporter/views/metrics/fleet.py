@@ -7,7 +7,7 @@ index, where it would otherwise read and join dozens of series for every card of
 from collections.abc import Iterable
 
 from clexporter.model.card import Card, Partition
-from clexporter.model.faults import State
+from clexporter.model.faults import Reason, State
 from clexporter.model.host import Host
 from clexporter.model.verdict import Verdict
 from clexporter.version import __version__
@@ -36,7 +36,8 @@ def _unprobed(card: Card, part: Partition) -> str:
 
 def _peers(host: Host) -> Iterable[Series]:
     for card, part in host.devices():
-        if part.verdict.comparable and not part.device.is_cpu and not (host.pause or card.pause):
+        left_out = host.pause or card.pause or Reason.SLOW in part.verdict.excused
+        if part.verdict.comparable and not part.device.is_cpu and not left_out:
             watts = f"{card.power_limit_watts:.0f} W" if card.power_limit_watts else ""
             group = __version__, watts, len(card.partitions)
             yield (part.id, *_names(card, part), *group, _against_baseline(part.verdict)), 1
@@ -59,9 +60,9 @@ METRICS = (
     ),
     HostMetric(
         "opencl_benchmark_peer_info",
-        "Present while a GPU's figures are recent, uncontended and unrestricted, and its host is"
-        " not paused. `baseline` is learning, met, or missed if fp32 or memory_read is below it by"
-        " more than the `slowdown` threshold. Always 1.",
+        "Present while a GPU's figures are recent, uncontended and unrestricted, unless it is"
+        " paused or excused for being slow. `baseline` is learning, met, or missed if fp32 or"
+        " memory_read is below it by more than the `slowdown` threshold. Always 1.",
         _peers,
         ("device", *_NAMING, "version", "power_limit", "partitions", "baseline"),
     ),

@@ -2,7 +2,6 @@ from dataclasses import replace
 
 import pytest
 
-from clexporter.health.verdicts import with_verdicts
 from clexporter.model.device import DeviceType
 from clexporter.model.history import History
 from clexporter.version import __version__
@@ -14,7 +13,7 @@ VERDICT, PEER = METRICS
 
 
 def labels(metric, host, device=CARD):
-    samples = metric.family(with_verdicts(host, hosts.NOW)).samples
+    samples = metric.family(scenes.Scene(host).judged()).samples
     return next((each.labels for each in samples if each.labels["device"] == device), None)
 
 
@@ -42,7 +41,9 @@ def test_verdict_has_the_worst_fault_or_why_a_probe_is_wanting(scene, state, rea
 
 
 def test_unprobed_card_is_not_called_idle_where_nothing_tells():
-    blind = with_first(lambda card: replace(card, history=History(), reading=None, busy=None))
+    blind = with_first(
+        lambda card: replace(hosts.with_history(card, History()), reading=None, busy=None)
+    )
     assert labels(VERDICT, blind)["unprobed"] == "maybe_busy"
 
 
@@ -60,12 +61,13 @@ def test_partition_has_the_name_and_power_limit_of_its_card():
 
 
 def test_unknown_power_limit_is_left_out():
-    assert labels(PEER, scenes.no_sensors("any").host)["power_limit"] == ""
+    host = with_first(lambda card: replace(card, reading=None, power_limit_watts=None))
+    assert labels(PEER, host)["power_limit"] == ""
 
 
 def test_stale_figures_paused_hosts_and_cpus_are_no_peers():
     def as_cpu(card):
-        return replace(card, device=replace(card.device, types=frozenset({DeviceType.CPU})))
+        return hosts.described(card, types=frozenset({DeviceType.CPU}))
 
     assert labels(PEER, scenes.long_job("any").host) is None
     assert labels(PEER, scenes.paused("any").host, hosts.CARDS[1]) is None
@@ -88,7 +90,10 @@ def test_baseline_is_missed_by_a_compared_test_alone(test, ratio, word):
 
 
 def test_card_without_a_baseline_is_learning():
-    host = with_first(lambda card: replace(card, history=replace(card.history, baselines={})))
+    def unlearnt(card):
+        return hosts.with_history(card, replace(card.partitions[0].history, baselines={}))
+
+    host = with_first(unlearnt)
     assert labels(PEER, host)["baseline"] == "learning"
 
 
