@@ -4,7 +4,7 @@ import functools
 import signal
 from concurrent.futures import ThreadPoolExecutor
 
-from clexporter.cli.stored import named_devices
+from clexporter.cli.stored import named_devices, open_monitor
 from clexporter.config.settings import Settings
 from clexporter.engine.monitor import Monitor
 from clexporter.engine.prober import Prober
@@ -18,7 +18,6 @@ from clexporter.model.host import Host
 from clexporter.model.pause import PAUSED
 from clexporter.model.plan import Level
 from clexporter.model.probe import Outcome, ProbeResult, inconclusive
-from clexporter.state.directory import choose_directory
 from clexporter.views.terminal.check_report import Checked, Report
 from clexporter.views.terminal.output import explain_host, explain_state
 from clexporter.views.terminal.progress import burn_progress
@@ -31,7 +30,7 @@ _Device = tuple[Card, Partition]
 
 def run(settings: Settings) -> int:
     signals: list[int] = []
-    with Monitor(settings, choose_directory(settings.state_dir)) as monitor:
+    with open_monitor(settings) as monitor:
         listed = host = monitor.stored() if settings.stored else monitor.list_devices()
         explain_host(listed)
         devices = _chosen(listed, settings)

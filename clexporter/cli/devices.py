@@ -1,11 +1,10 @@
 """`clexporter devices`."""
 
+from clexporter.cli.stored import open_monitor
 from clexporter.config.settings import Settings
-from clexporter.engine.monitor import Monitor
 from clexporter.host.problems import toolchain_problem
 from clexporter.model.card import Partition
 from clexporter.model.quantity import format_bytes
-from clexporter.state.directory import choose_directory
 from clexporter.views.documents import host_document
 from clexporter.views.terminal.output import explain_host, note, print_json, print_table
 
@@ -13,7 +12,7 @@ _HEADINGS = ("DEVICE", "MODEL", "STATE", "TYPE", "UNITS", "MEMORY", "OPENCL", "D
 
 
 def run(settings: Settings) -> int:
-    with Monitor(settings, choose_directory(settings.state_dir)) as monitor:
+    with open_monitor(settings) as monitor:
         host = monitor.list_devices()
     if settings.json:
         print_json(host_document(host))
@@ -21,8 +20,8 @@ def run(settings: Settings) -> int:
         print_table([_HEADINGS, *(_row(partition) for _, partition in host.devices())])
     explain_host(host)
     for card, partition in host.devices():
-        for fault in partition.verdict.faults.values():
-            note(f"device {partition.id}: {fault.text}")
+        for sentence in partition.verdict.sentences:
+            note(f"device {partition.id}: {sentence}")
         device = partition.device
         if card.present and (problem := device.obstacle or toolchain_problem(device)):
             note(f"device {partition.id}: {problem}.")

@@ -1,16 +1,14 @@
 """`clexporter forget`."""
 
-from clexporter.cli.stored import commit, labels, named_devices, operator
+from clexporter.cli.stored import commit, labels, named_devices, open_monitor, operator
 from clexporter.config.settings import Settings
-from clexporter.engine.monitor import Monitor
 from clexporter.model.errors import UsageError
 from clexporter.model.faults import FAULTS
 from clexporter.model.observation import Forgotten, Observation
-from clexporter.state.directory import choose_directory
 
 
 def run(settings: Settings) -> int:
-    with Monitor(settings, choose_directory(settings.state_dir)) as monitor:
+    with open_monitor(settings) as monitor:
         recorder = monitor.recorder
         commit(recorder, Observation(recorder.now()))
         host = monitor.list_devices()

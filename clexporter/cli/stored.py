@@ -5,7 +5,9 @@ import getpass
 import os
 from collections.abc import Iterable, Sequence
 
+from clexporter.config.policy_file import load_policy
 from clexporter.config.settings import Settings
+from clexporter.engine.monitor import Monitor
 from clexporter.engine.recorder import Recorder
 from clexporter.model.card import Card, Partition
 from clexporter.model.errors import UsageError
@@ -14,10 +16,31 @@ from clexporter.model.observation import Observation
 from clexporter.model.policy import Policy
 from clexporter.model.text import printable
 from clexporter.state.directory import choose_directory
+from clexporter.views.terminal.output import note
+
+
+def own_policy(settings: Settings) -> Policy | None:
+    """`None` leaves the judging to the daemon's stored policy."""
+    if settings.stored:
+        return None
+    policy, problem = load_policy(settings)
+    if problem:
+        note(
+            f"clexporter: warning: {problem} Until it is mended, the daemon's last good file"
+            " applies, or else the defaults."
+        )
+    return policy
+
+
+def open_monitor(settings: Settings) -> Monitor:
+    policy = own_policy(settings)
+    return Monitor(settings, choose_directory(settings.state_dir), policy=policy)
 
 
 def open_state(settings: Settings) -> Recorder:
-    recorder = Recorder(choose_directory(settings.state_dir), settings.path_procfs, Policy())
+    recorder = Recorder(
+        choose_directory(settings.state_dir), settings.path_procfs, own_policy(settings)
+    )
     commit(recorder, Observation(recorder.now()))
     return recorder
 

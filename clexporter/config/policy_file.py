@@ -17,6 +17,20 @@ def find_file(settings: Settings) -> Path | None:
     return next(filter(os.path.lexists, names), None)
 
 
+def load_policy(settings: Settings) -> tuple[Policy | None, str]:
+    """The file's policy, or else what is wrong with the default file, if there is one.
+
+    Only a file that the caller named raises UsageError: a typo must not switch off a prolog.
+    """
+    path = find_file(settings)
+    try:
+        return read_file(path) if path else None, ""
+    except UsageError as error:
+        if settings.config_file:
+            raise
+        return None, str(error)
+
+
 def read_file(path: Path) -> Policy:
     # Imported here, so that a host without a file does not wait for YAML in each prolog.
     from clexporter.config.entries import ConfigError, content_or_problem

@@ -67,6 +67,8 @@ def _log_partition(old: Partition | None, new: Partition) -> None:
         return
     fields |= {"state": verdict.state, "summary": verdict.summary}
     if verdict.state in (State.HEALTHY, State.UNKNOWN):
+        if verdict.excused:
+            fields["excused"] = ",".join(sorted(verdict.excused))
         log.info("state changed" if old else "device found", extra=fields)
     else:
         log.warning("device has a fault", extra=fields | {"reasons": ",".join(verdict.faults)})

@@ -8,6 +8,7 @@ import time
 from clexporter.config.settings import Settings
 from clexporter.daemon import systemd
 from clexporter.daemon.change_log import log_changes
+from clexporter.daemon.configuration import Configuration
 from clexporter.daemon.probe_scheduler import ProbeScheduler
 from clexporter.daemon.schedule import Schedule
 from clexporter.engine.monitor import Monitor
@@ -34,6 +35,8 @@ class Daemon:
         self._stopping = False
         for number in _STOP_SIGNALS:
             signal.signal(number, self._stop)
+        self._configuration = Configuration(settings)
+        signal.signal(signal.SIGHUP, lambda *_: self._configuration.ask_to_reload())
         self._schedule = Schedule()
         self._exposition = Exposition()
         self._followed_at = time.monotonic()
@@ -53,7 +56,9 @@ class Daemon:
             "listening", extra={"address": address, "version": __version__, "state": directory}
         )
         stale = max(Host().stale_after_seconds, _STALE_INTERVALS * settings.benchmark_interval)
-        monitor = self._monitor = Monitor(settings, directory, stale)
+        monitor = self._monitor = Monitor(settings, directory, stale, self._configuration.policy)
+        self._configuration.start(monitor.recorder)
+        schedule.every(_TICK_SECONDS, lambda: self._configuration.follow(monitor.recorder))
         prober = Prober(settings, monitor.recorder, monitor.jobs)
         schedule.every(settings.inventory_interval, monitor.start_listing)
         schedule.every(settings.sensors_interval, monitor.read_sensors)

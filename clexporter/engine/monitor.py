@@ -43,8 +43,9 @@ class Monitor:
         settings: Settings,
         state_directory: Path | None = None,
         stale_after_seconds: float | None = None,
+        policy: Policy | None = None,
     ) -> None:
-        self.recorder = Recorder(state_directory, settings.path_procfs, Policy())
+        self.recorder = Recorder(state_directory, settings.path_procfs, policy)
         self.jobs = Jobs(settings, self.recorder)
         self.has_surveyed = False
         """Whether the cards are as this process has seen them, and not merely as stored."""

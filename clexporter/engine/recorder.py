@@ -21,10 +21,11 @@ _AGEING_SECONDS = 5
 class Recorder:
     """Safe to use from several threads."""
 
-    def __init__(self, directory: Path | None, procfs: str, policy: Policy) -> None:
+    def __init__(self, directory: Path | None, procfs: str, policy: Policy | None) -> None:
         self.host = Host()
         """Replaced whole, so it can be read without a lock."""
-        self.policy = policy
+        self.own_policy = policy
+        """That of this process's config file."""
         self.disagrees = False
         """Another process has stored other cards than this one last listed."""
         self.locks = Locks(directory)
@@ -34,13 +35,17 @@ class Recorder:
         self._listed: Listed | None = None
         self._recorded_at = self._refreshed_at = -float("inf")
 
+    @property
+    def policy(self) -> Policy:
+        return self.own_policy or self.host.policy or Policy()
+
     def now(self) -> Moment:
         return clock.now(self._procfs)
 
     def record(self, *seen: Observation) -> Host:
         with self._lock:
             changes_by_others = self._store.changes_by_others
-            stored = self._store.record(seen, self.policy)
+            stored = self._store.record(seen, self.own_policy)
             self._recorded_at = self._refreshed_at = time.monotonic()
             listings = [each for each in seen if isinstance(each, Listed)]
             if listings or stored.pause:

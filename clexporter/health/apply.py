@@ -18,6 +18,7 @@ from clexporter.model.host import Host
 from clexporter.model.moment import Moment
 from clexporter.model.observation import (
     BurnEnded,
+    Configured,
     Listed,
     Logged,
     Observation,
@@ -37,10 +38,16 @@ def apply(host: Host, seen: Observation, policy: Policy) -> tuple[Host, tuple[Ev
     """The host after an observation, with fresh verdicts, and the events that this makes."""
     after = _with_time(host, Context(host, seen, policy))
     after = _with_observation(after, Context(after, seen, policy))
+    after = _with_expected(after, policy)
     after = faults.run("on_host", after, Context(after, seen, policy))
     after = after.map_cards(lambda card: _with_job_end(card, host, seen))
     after = with_verdicts(_standing_down(after), seen.at, policy)
     return after, tuple(events_of(host, after, seen))
+
+
+def _with_expected(host: Host, policy: Policy) -> Host:
+    by_flag = host.expected_by_flag
+    return replace(host, expected=policy.expect.cards if by_flag is None else by_flag)
 
 
 def _with_time(host: Host, context: Context) -> Host:
@@ -71,8 +78,13 @@ def _with_observation(host: Host, context: Context) -> Host:
         case Started():
             stale = seen.stale_after_seconds or host.stale_after_seconds
             return replace(
-                host, expected=seen.expected, probing=seen.probing, stale_after_seconds=stale
+                host,
+                expected_by_flag=seen.expected,
+                probing=seen.probing,
+                stale_after_seconds=stale,
             )
+        case Configured():
+            return replace(host, policy=seen.policy, config_problem=seen.problem)
         case Listed() if not host.pause:
             return _with_listing(host, seen, context)
         case Recalled():

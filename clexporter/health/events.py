@@ -43,6 +43,9 @@ def events_of(before: Host, after: Host, seen: Observation) -> Iterator[Event]:
         yield from _action_events(before, seen)
     if before.pause and not after.pause and not isinstance(seen, Resumed):
         yield Event(time=now, kind=EventKind.OPERATOR, text="The pause ran out.")
+    if before.policy and before.policy != after.policy:
+        text, data = "The daemon took up a changed config file.", {"what": "config"}
+        yield Event(time=now, kind=EventKind.CHANGED, text=text, data=data)
 
     earlier = {card.key: card for card in before.known}
     for card in after.known:

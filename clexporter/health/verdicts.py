@@ -7,7 +7,7 @@ from clexporter.health.limits import peaks
 from clexporter.inventory.targets import benchmark_targets
 from clexporter.model.card import Card, Partition, Presence
 from clexporter.model.duration import format_duration
-from clexporter.model.faults import FAULTS, State
+from clexporter.model.faults import FAULTS, Reason, State
 from clexporter.model.host import Host
 from clexporter.model.moment import Moment
 from clexporter.model.policy import Policy
@@ -53,6 +53,8 @@ def _verdict(
     verdict = _with_ratios(
         replace(verdict, state=state, summary=summary), card, partition, host, now
     )
+    if verdict.comparable and policy.excuses(names, Reason.SLOW):
+        verdict = replace(verdict, comparable=False)  # or the fleet's comparison would alert
     least = 1 - policy.thresholds.slowdown
     low = frozenset(test for test, ratio in verdict.baseline_ratios.items() if ratio < least)
     return replace(verdict, below_baseline=low) if low else verdict

@@ -7,6 +7,7 @@ from clexporter.model.card import Card, Partition, Presence
 from clexporter.model.driver import Listing
 from clexporter.model.moment import Moment
 from clexporter.model.pause import Pause
+from clexporter.model.policy import Policy
 from clexporter.model.source import Source, SourceStatus
 
 
@@ -21,6 +22,8 @@ class Host:
     """Kept while an older listing, or the PCI bus, could bring the card back."""
     pause: Pause | None = None
     stale_after_seconds: float = 3600
+    policy: Policy | None = None
+    """The daemon's. Commands that have no good config file judge by it."""
 
     # The rest is this process's own, and never stored.
     listings: tuple[Listing, ...] = ()
@@ -31,6 +34,10 @@ class Host:
     hides_cards: bool = False
     """This process's environment may keep some cards from it."""
     expected: int | None = None
+    expected_by_flag: int | None = None
+    """It wins over the config file's number."""
+    config_problem: str = ""
+    """Why the daemon goes on with an earlier config file."""
     probing: bool = True
     sensor_problem: str | None = None
     """Empty while the sensors answer. `None` if there are none to ask."""

@@ -7,6 +7,7 @@ from clexporter.model.device import Device, PciAddress
 from clexporter.model.faults import Reason
 from clexporter.model.log_event import Log
 from clexporter.model.moment import Moment
+from clexporter.model.policy import Policy
 from clexporter.model.probe import ProbeResult
 from clexporter.model.reading import Reading
 from clexporter.model.source import SourceStatus
@@ -28,6 +29,15 @@ class Started(Observation):
     probing: bool = True
     stale_after_seconds: float | None = None
     """Only the daemon knows how often it probes."""
+
+
+@dataclass(frozen=True, slots=True)
+class Configured(Observation):
+    """The daemon has read its config file, or has tried to."""
+
+    policy: Policy
+    """The last good one."""
+    problem: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,6 +72,8 @@ class Probed(Observation):
     result: ProbeResult
     reading: Reading | None = None
     """Taken as the probe ended."""
+    alone: bool = True
+    """No other card was being probed."""
 
 
 @dataclass(frozen=True, slots=True)

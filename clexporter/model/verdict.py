@@ -35,5 +35,13 @@ class Verdict:
         return {why: fault for why, fault in self.faults.items() if why not in self.excused}
 
     @property
+    def sentences(self) -> list[str]:
+        """What is wrong, one fault after the other."""
+        return [
+            f"{fault.text} The config file excuses {why}." if why in self.excused else fault.text
+            for why, fault in self.faults.items()
+        ]
+
+    @property
     def action(self) -> Action | None:
         return weightiest(fault.action for fault in self.counted.values())

@@ -11,6 +11,7 @@ from clexporter.model.card import Card, Partition
 from clexporter.model.host import Host
 from clexporter.model.moment import Moment
 from clexporter.model.pause import Pause
+from clexporter.model.policy import Policy
 from clexporter.model.verdict import Verdict
 
 
@@ -19,6 +20,7 @@ class _HostRecord:
     pause: Pause | None = None
     forgotten: dict[str, Moment] = field(default_factory=dict)
     stale_after_seconds: float = Host().stale_after_seconds
+    policy: Policy | None = None
 
 
 Record = Card | _HostRecord
@@ -37,7 +39,7 @@ def to_records(host: Host) -> Records:
         **{f"retired {index:03}": card for index, card in enumerate(host.retired)},
     }
     return {
-        _HOST: _HostRecord(host.pause, host.forgotten, host.stale_after_seconds),
+        _HOST: _HostRecord(host.pause, host.forgotten, host.stale_after_seconds, host.policy),
         **{key: _stored_part(card) for key, card in cards.items()},
     }
 
@@ -70,6 +72,7 @@ def from_records(records: Mapping[str, Record], live: Host) -> Host:
         pause=host.pause,
         forgotten=host.forgotten,
         stale_after_seconds=host.stale_after_seconds,
+        policy=host.policy,
     )
 
 

@@ -39,8 +39,11 @@ class SnapshotStore:
         self._own_markers: set[str] = set()
         self._write_again_at = 0.0
 
-    def record(self, seen: Sequence[Observation], policy: Policy) -> Host:
-        """One transaction holds the observations' changes and their events."""
+    def record(self, seen: Sequence[Observation], policy: Policy | None) -> Host:
+        """One transaction holds the observations' changes and their events.
+
+        Without a policy, the stored one judges them.
+        """
         if self._path is None:
             self.host, _ = _applied(self.host, seen, policy)
             return self.host
@@ -69,7 +72,9 @@ class SnapshotStore:
         except database.FAILURES:
             return False
 
-    def _store_or_start_over(self, path: Path, seen: Sequence[Observation], policy: Policy) -> bool:
+    def _store_or_start_over(
+        self, path: Path, seen: Sequence[Observation], policy: Policy | None
+    ) -> bool:
         database.ensure_database(path)
         inode = path.stat().st_ino
         try:
@@ -86,7 +91,7 @@ class SnapshotStore:
         database.ensure_database(path)
         return self._store(path, seen, policy)
 
-    def _store(self, path: Path, seen: Sequence[Observation], policy: Policy) -> bool:
+    def _store(self, path: Path, seen: Sequence[Observation], policy: Policy | None) -> bool:
         """False if it only read. Reading never rests, or a full disk would hide a pause."""
         resting = time.monotonic() < self._write_again_at
         patience = _BRIEF_PATIENCE_SECONDS if resting else database.PATIENCE_SECONDS
@@ -137,7 +142,7 @@ class SnapshotStore:
         return True
 
     def _keep_in_memory(
-        self, path: Path, seen: Sequence[Observation], policy: Policy, problem: str
+        self, path: Path, seen: Sequence[Observation], policy: Policy | None, problem: str
     ) -> None:
         host, made = _applied(self.host, seen, policy)
         self._hold(made)
@@ -155,10 +160,12 @@ class SnapshotStore:
             self._unstored_events.setdefault(event.kind, of_its_kind).append(event)
 
 
-def _applied(host: Host, seen: Sequence[Observation], policy: Policy) -> tuple[Host, list[Event]]:
+def _applied(
+    host: Host, seen: Sequence[Observation], policy: Policy | None
+) -> tuple[Host, list[Event]]:
     made: list[Event] = []
     for each in seen:
-        host, new = apply(host, each, policy)
+        host, new = apply(host, each, policy or host.policy or Policy())
         made += new
     return host, made
 

@@ -58,6 +58,7 @@ def verdict_document(verdict: Verdict) -> Document:
         "reasons": list(verdict.faults),
         "summary": verdict.summary,
         "faults": {reason: fault.text for reason, fault in verdict.faults.items()},
+        "excused": sorted(verdict.excused),
         "action": verdict.action,
         "fault_details": {why: fault_document(fault) for why, fault in verdict.faults.items()},
         "baseline_ratios": verdict.baseline_ratios,
@@ -72,6 +73,7 @@ def host_document(host: Host) -> Document:
         "paused": host.pause is not None,
         "expected": host.expected,
         "state_problem": host.state_problem or None,
+        "config_problem": host.config_problem or None,
         "sensor_problem": host.sensor_problem or None,
         "sources": {
             name: {"up": each.up, "problem": each.problem or None, "cure": each.cure or None}

@@ -29,6 +29,9 @@ def _verdict(card: Card, part: Partition) -> Iterable[Series]:
 
 
 def _unprobed(card: Card, part: Partition) -> str:
+    last = part.history.last_probe
+    if last and last.result.failed and last.result.outcome.value in part.verdict.excused:
+        return ""
     if part.verdict.state is State.UNKNOWN and part.verdict.probeable and card.present:
         return {True: "busy", False: "idle", None: "maybe_busy"}[card.busy]
     return ""

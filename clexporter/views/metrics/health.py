@@ -15,6 +15,11 @@ METRICS = (
         lambda host: not host.state_problem,
     ),
     HostMetric(
+        "clexporter_config_last_reload_successful",
+        "0 if the config file was bad when it was last read, so that the last good one applies.",
+        lambda host: not host.config_problem,
+    ),
+    HostMetric(
         "clexporter_sensors_up",
         "1 if the last read of the sensors ended in time. Left out if there are none to read.",
         lambda host: None if host.sensor_problem is None else not host.sensor_problem,
@@ -27,7 +32,7 @@ METRICS = (
     ),
     HostMetric(
         "opencl_devices_expected",
-        "The value of --devices.expected, if it is set.",
+        "The value of --devices.expected, or else of the config file's `expect.cards`.",
         lambda host: host.expected,
     ),
     HostMetric(
@@ -44,8 +49,15 @@ METRICS = (
     ),
     DeviceMetric(
         "opencl_device_fault",
-        "1 if the device has this fault.",
+        "1 if the device has this fault, excused or not.",
         lambda card, part: (((reason,), reason in part.verdict.faults) for reason in Reason),
+        ("reason",),
+        outlives_card=True,
+    ),
+    DeviceMetric(
+        "opencl_device_fault_excused",
+        "1 while a fault stands that the config file excuses. Left out otherwise.",
+        lambda card, part: (((reason,), 1) for reason in sorted(part.verdict.excused)),
         ("reason",),
         outlives_card=True,
     ),
