@@ -23,6 +23,7 @@ log = logging.getLogger(__name__)
 
 _STOP_SIGNALS = {signal.SIGTERM, signal.SIGINT}
 _TICK_SECONDS = 0.5
+_LOG_SECONDS = 1
 _STALE_INTERVALS = 3
 _COLLECT_SECONDS = 30
 _STALLED_SECONDS = 30
@@ -63,6 +64,7 @@ class Daemon:
         schedule.every(settings.inventory_interval, monitor.start_listing)
         schedule.every(settings.sensors_interval, monitor.read_sensors)
         schedule.every(settings.sensors_interval, monitor.read_log)
+        schedule.every(_LOG_SECONDS, monitor.follow_log)
         schedule.every(_TICK_SECONDS, lambda: self._follow_commands(monitor))
         tick = min(settings.benchmark_interval, _TICK_SECONDS)
         schedule.every(tick, lambda: self._probe_due(monitor, prober))

@@ -122,6 +122,13 @@ class Monitor:
         with self._reading_log:
             self.recorder.record(Logged(self.recorder.now(), self._kernel_log.read()))
 
+    def follow_log(self) -> None:
+        """Keeps up with the log cheaply. Only a line that points at a fault is judged at once."""
+        with self._reading_log:
+            urgent = self._kernel_log.catch_up()
+        if urgent:
+            self.read_log()
+
     def stand_down(self) -> None:
         """Drop what was seen before a pause, since anything may happen to the cards in it."""
         with self._lock:

@@ -12,7 +12,6 @@ from clexporter.health.readings import reading_of, with_reading
 from clexporter.health.verdicts import with_verdicts
 from clexporter.inventory.presence import as_stored, with_survey
 from clexporter.model.card import Card
-from clexporter.model.device import NVIDIA
 from clexporter.model.event import Event
 from clexporter.model.host import Host
 from clexporter.model.moment import Moment
@@ -31,7 +30,7 @@ from clexporter.model.observation import (
 )
 from clexporter.model.pause import Pause
 from clexporter.model.policy import Policy
-from clexporter.model.source import Source, SourceStatus
+from clexporter.model.source import Source
 
 
 def apply(host: Host, seen: Observation, policy: Policy) -> tuple[Host, tuple[Event, ...]]:
@@ -92,7 +91,7 @@ def _with_observation(host: Host, context: Context) -> Host:
         case Sensed() if not host.pause:
             return _with_readings(host, seen, context)
         case Logged():
-            return _with_log(host, seen, context)
+            return with_log(host, seen.log, context)
         case Probed():
             return host.map_cards(lambda card: with_probe(card, seen, context))
         case BurnEnded():
@@ -133,14 +132,6 @@ def _with_readings(host: Host, seen: Sensed, context: Context) -> Host:
     log = {source: each for source, each in host.sources.items() if source is Source.KERNEL_LOG}
     sources = {each.source: each for each in seen.sources} | log
     return replace(host.map_cards(judged), sensor_problem=seen.problem, sources=sources)
-
-
-def _with_log(host: Host, seen: Logged, context: Context) -> Host:
-    sources = dict(host.sources)
-    sources.pop(Source.KERNEL_LOG, None)
-    if any(card.device.vendor_id == NVIDIA for card in host.cards):
-        sources[Source.KERNEL_LOG] = SourceStatus(Source.KERNEL_LOG, seen.log.problem)
-    return replace(host.map_cards(lambda card: with_log(card, seen.log, context)), sources=sources)
 
 
 def _with_recovered(card: Card, seen: Recovered) -> Card:

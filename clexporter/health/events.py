@@ -12,7 +12,7 @@ from clexporter.model.event import Event, EventKind
 from clexporter.model.evidence import Fault, as_json
 from clexporter.model.faults import FAULTS, Reason
 from clexporter.model.host import Host
-from clexporter.model.log_event import XidCause
+from clexporter.model.log_event import LogEvent, XidCause
 from clexporter.model.observation import (
     Cleared,
     Forgotten,
@@ -28,6 +28,7 @@ from clexporter.model.plan import Level
 from clexporter.model.probe import Outcome
 from clexporter.model.reading import Workload
 
+_BURST_SECONDS = 60
 _COMMANDS = {
     Cleared: "clear",
     Rebaselined: "rebaseline",
@@ -120,13 +121,22 @@ def _probe_events(card: Card, seen: Probed) -> Iterator[Event]:
 
 
 def _log_events(old: Card, seen: Logged) -> Iterator[Event]:
+    """Lines of one kind that come close together make one event."""
+    bursts: list[list[LogEvent]] = []
+    latest: dict[str, list[LogEvent]] = {}
     for line in new_lines(old, seen.log, seen.at):
-        if line.cause is not XidCause.APPLICATION:  # a job's own bugs would flood the others
-            text = f"The kernel logged {line.name}{f': {line.meaning}' if line.meaning else ''}."
-            time = seen.at.wall - line.age_seconds
-            yield _event(
-                old, time, EventKind.LOGGED, text, name=line.name, xid=line.xid, line=line.text
-            )
+        burst = latest.get(line.sentence)
+        if burst is None or burst[0].age_seconds - line.age_seconds > _BURST_SECONDS:
+            bursts.append(burst := [])
+            latest[line.sentence] = burst
+        burst.append(line)
+    for burst in bursts:
+        line, count = burst[0], sum(1 + len(each.repeats) for each in burst)
+        kind = EventKind.JOB_ERROR if line.cause is XidCause.APPLICATION else EventKind.LOGGED
+        text = f"{line.sentence} It came {count} times." if count > 1 else line.sentence
+        data = {"name": line.name, "xid": line.xid, "line": line.text, "count": count}
+        event = _event(old, seen.at.wall - line.age_seconds, kind, text, **data)
+        yield replace(event, jobs=()) if line.age_seconds > _BURST_SECONDS else event
 
 
 def _presence_events(old: Card | None, card: Card, now: float) -> Iterator[Event]:

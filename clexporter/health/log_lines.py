@@ -1,37 +1,94 @@
 """What the kernel's log changes in what is known of a card."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 from clexporter.health import faults
 from clexporter.health.context import Context
 from clexporter.model.card import Card
 from clexporter.model.device import NVIDIA
+from clexporter.model.evidence import Evidence, Fault
+from clexporter.model.faults import FAULTS, Reason
+from clexporter.model.host import Host
 from clexporter.model.log_event import Log, LogEvent
 from clexporter.model.moment import Moment
+from clexporter.model.policy import Policy
 from clexporter.model.reading import Xid
+from clexporter.model.source import Source, SourceStatus
+from clexporter.model.vendors import VENDORS
+from clexporter.model.xids import OVERRIDES
 
 _SHOWN_XIDS = 64
+_JUDGED_IN_FORMAT_1 = {Reason.XID, Reason.MEMORY_ERRORS}
 
 
-def new_lines(card: Card, log: Log, now: Moment) -> list[LogEvent]:
-    boot, sequence = card.log.cursor
-    return [
-        line
-        for line in log.events
-        if _is_about(line, card) and (boot != now.boot or line.sequence > sequence)
-    ]
+def with_log(host: Host, log: Log, context: Context) -> Host:
+    sources = dict(host.sources)
+    sources.pop(Source.KERNEL_LOG, None)
+    if any(card.device.pci_address and card.device.vendor_id in VENDORS for card in host.cards):
+        sources[Source.KERNEL_LOG] = SourceStatus(Source.KERNEL_LOG, log.problem, log.cure)
+    return replace(host.map_cards(lambda card: _with_lines(card, log, context)), sources=sources)
 
 
-def with_log(card: Card, log: Log, context: Context) -> Card:
-    for line in new_lines(card, log, context.now):
-        card = faults.run("on_log", _counted(card, line, context.now), line, context)
+def new_lines(card: Card, log: Log, now: Moment) -> Iterator[LogEvent]:
+    """Those about the card that no process has taken in, with only such repeats."""
+    read = _read_up_to(card, now)
+    for line in log.events:
+        if line.sequence > read and _is_about(line, card):
+            yield replace(line, repeats=tuple(each for each in line.repeats if each > read))
+
+
+def fault_of(line: LogEvent, reason: Reason, now: Moment) -> Fault:
+    logged = now.earlier_by(line.age_seconds)
+    data = {"name": line.name, "xid": line.xid, "line": line.text}
+    evidence = Evidence(logged.wall, line.sentence, data | {"after_effect": line.after_effect})
+    return Fault(reason, logged, logged, line.action or FAULTS[reason].action, (evidence,))
+
+
+def cause_first(card: Card, sighting: Fault) -> Card:
+    """Add to a fault. The log names the cause, though sensors may have seen its effects first."""
+    standing, [new] = card.faults.get(sighting.reason), sighting.evidence
+    for each in standing.evidence if standing else ():
+        if (each.text, each.data) == (new.text, new.data):  # a repeat, though not of the last
+            sighting = replace(sighting, evidence=(each,))
+    fault = card.joining(sighting).faults[sighting.reason]
+    evidence = sorted(
+        fault.evidence, key=lambda each: (each.data.get("after_effect", False), not each.logged)
+    )
+    since = min(fault.since, sighting.since, key=lambda moment: moment.wall)
+    fault = replace(fault, since=since, evidence=tuple(evidence))
+    return replace(card, faults={**card.faults, fault.reason: fault})
+
+
+def _with_lines(card: Card, log: Log, context: Context) -> Card:
+    now, state = context.now, card.log
+    read = _read_up_to(card, now)
+    if state.upgraded:  # the release before counted these lines, but knew fewer faults
+        for line in log.events:
+            if line.sequence <= read and _is_about(line, card):
+                meant = _overridden(line, context.policy)
+                unjudged = replace(meant, reasons=meant.reasons - _JUDGED_IN_FORMAT_1)
+                card = faults.run("on_log", card, unjudged, context)
+    for line in new_lines(card, log, now):
+        card = faults.run("on_log", card, _overridden(line, context.policy), context)
+        state = replace(state, cursor=(now.boot, line.sequence))
+        if line.xid is not None:
+            count = state.xid_counts.get(line.cause, 0) + 1 + len(line.repeats)
+            counts = {**state.xid_counts, line.cause: count}
+            state = replace(state, xid_counts=counts, last_xid=line.xid)
     if log.problem:
-        return replace(card, xids=None)
+        return replace(card, log=state, xids=None)
+    card = replace(card, log=replace(state, upgraded=False, was_read=True))
     if card.device.vendor_id == NVIDIA:
-        own = (line for line in log.events if line.address and _is_about(line, card))
+        own = (line for line in log.events if _is_about(line, card))
         xids = [Xid(each.xid, each.sequence, each.age_seconds) for each in own if each.xid]
         card = replace(card, xids=tuple(xids[-_SHOWN_XIDS:]))
     return faults.run("on_log_read", card, context)
+
+
+def _read_up_to(card: Card, now: Moment) -> int:
+    boot, sequence = card.log.cursor
+    return sequence if boot == now.boot else -1
 
 
 def _is_about(line: LogEvent, card: Card) -> bool:
@@ -40,9 +97,8 @@ def _is_about(line: LogEvent, card: Card) -> bool:
     return line.address == card.device.pci_address
 
 
-def _counted(card: Card, line: LogEvent, now: Moment) -> Card:
-    state = replace(card.log, cursor=(now.boot, line.sequence))
-    if line.xid is not None:
-        counts = {**state.xid_counts, line.cause: state.xid_counts.get(line.cause, 0) + 1}
-        state = replace(state, xid_counts=counts, last_xid=line.xid)
-    return replace(card, log=state)
+def _overridden(line: LogEvent, policy: Policy) -> LogEvent:
+    if line.xid not in policy.xids:
+        return line
+    kind = OVERRIDES[policy.xids[line.xid]]
+    return replace(line, reasons=kind.reasons, action=kind.action)

@@ -26,6 +26,10 @@ _MAX_TEXT = 400
 _MAX_BYTES_AT_ONCE = 64 << 20  # twice the largest buffer that a kernel can be built with
 _READ_BYTES = 1 << 16  # /dev/kmsg gives one whole record at a time, or an error
 _KMSG = os.makedev(1, 11)
+_CURE = (
+    "Run as root or with CAP_SYSLOG. With Docker, add `--device /dev/kmsg --cap-add SYSLOG"
+    " --user 0`. With Helm, set `kernelLog: true`."
+)
 
 # Any process that may write to the log can imitate the text, but its priority is 8 or more.
 _RECORD = re.compile(rf"^[0-7],(\d{{1,18}}),(\d{{1,18}}),[^;\n]*;((?:{START}).*)", re.MULTILINE)
@@ -59,27 +63,42 @@ class KernelLog:
         self._runs: defaultdict[Line, _Run] = defaultdict(_Run)
         self._tail = self._unfinished = b""
         self._not_before = 0.0
+        self._problem = ""
+        self._has_fault = False
 
     def read(self) -> Log:
         """Never raises or waits. Gives the earlier events again, as a caller may lose them."""
-        problem = ""
-        try:
-            self._catch_up()
-        except OSError as error:
-            self.close()
-            problem = _explain(error, self._paths.kmsg)
+        self.catch_up()
+        self._has_fault = False
         now = _log_clock(self._paths.procfs)
         events = [event for line, run in self._runs.items() for event in self._of(line, run, now)]
         for run in self._runs.values():
             run.left_out.clear()
-        return Log(tuple(sorted(events, key=lambda event: event.sequence)), problem)
+        return Log(
+            tuple(sorted(events, key=lambda event: event.sequence)),
+            self._problem,
+            _CURE if self._problem else "",
+        )
+
+    def catch_up(self) -> bool:
+        """Take in new records before a flood overwrites them. True if one points at a fault."""
+        self._problem = ""
+        try:
+            self._read_new_records()
+        except OSError as error:
+            self.close()
+            self._problem = (
+                f"The kernel's log, {self._paths.kmsg}, cannot be read: {error.strerror}."
+                " Errors that only the log shows, such as Xids, go unseen."
+            )
+        return self._has_fault
 
     def close(self) -> None:
         if self._descriptor is not None:
             os.close(self._descriptor)
         self._descriptor = None
 
-    def _catch_up(self) -> None:
+    def _read_new_records(self) -> None:
         descriptor = self._open()
         started = _log_clock(self._paths.procfs)
         for chunk in _read_chunks(descriptor):
@@ -89,6 +108,7 @@ class KernelLog:
                 if line := recognise(text):
                     seconds = max(int(microseconds) / 1e6, self._not_before)
                     self._runs[line].add(_Record(int(sequence), seconds, text))
+                    self._has_fault |= bool(line.kind.reasons)
         if not stat.S_ISREG(os.fstat(descriptor).st_mode):
             # NTP does not steer the log's clock, so after months it can be minutes behind.
             self._not_before = started
@@ -140,14 +160,6 @@ def read_log(paths: Paths) -> Log:
     """The recognised events of this boot, or why they cannot be read."""
     with contextlib.closing(KernelLog(paths)) as log:
         return log.read()
-
-
-def _explain(error: OSError, path: str) -> str:
-    return (
-        f"The kernel's log, {path}, cannot be read: {error.strerror}. Errors that only the log"
-        " shows, such as Xids, go unseen. Run as root or with CAP_SYSLOG. With Docker, add"
-        " `--device /dev/kmsg --cap-add SYSLOG --user 0`. With Helm, set `kernelLog: true`."
-    )
 
 
 def _read_chunks(descriptor: int) -> Iterator[bytes]:

@@ -48,6 +48,9 @@ class LogState:
     """The boot, and the last line of its log that was taken in."""
     xid_counts: dict[XidCause, int] = field(default_factory=dict)
     last_xid: int | None = None
+    was_read: bool = False
+    upgraded: bool = False
+    """The cursor is from state format 1, and the log has not been read since."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -15,6 +15,8 @@ class EventKind(StrEnum):
     FAULT_ENDED = auto()
     PROBE_FAILED = auto()
     LOGGED = auto()
+    JOB_ERROR = auto()
+    """A logged error that points at a job. A kind apart, since a job's bug can flood the log."""
     OPERATOR = auto()
     CHANGED = auto()
     """Its driver, firmware, power limit or slot, or the host's boot."""

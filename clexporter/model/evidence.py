@@ -25,6 +25,11 @@ class Evidence:
     data: dict[str, Any] = field(default_factory=dict)
     """The same for programs, as JSON values."""
 
+    @property
+    def logged(self) -> bool:
+        """It is a line of the kernel's log."""
+        return "line" in self.data
+
 
 @dataclass(frozen=True, slots=True)
 class Fault:
@@ -33,7 +38,7 @@ class Fault:
     last_seen: Moment
     action: Action
     evidence: tuple[Evidence, ...]
-    """Oldest first, and never empty."""
+    """Never empty. Oldest first, but a logged cause comes before its effects."""
     not_clearable: str = ""
     """Why `clear` cannot end it at present."""
 
@@ -42,6 +47,10 @@ class Fault:
         """The latest evidence. A lasting fault starts with the first, which names the cause."""
         first, latest = self.evidence[0].text, self.evidence[-1].text
         return f"{first} {latest}" if FAULTS[self.reason].lasting and first != latest else latest
+
+    @property
+    def logged(self) -> bool:
+        return any(each.logged for each in self.evidence)
 
     def joined(self, later: "Fault") -> "Fault":
         """With what a later sighting adds."""

@@ -300,7 +300,8 @@ FAULTS = {
         action=Action.RESET,
         raised_by="the driver or its log asks for a reset or a reboot, or a row"
         " remapping is pending",
-        ended_by="evidence of the reset, a reboot, or `clear`",
+        ended_by="a reboot, `clear`, or a good probe once the driver asks for no recovery or shows"
+        " a reset",
         lasting=True,
         alert=Alert(
             "ClexporterResetRequired", Severity.CRITICAL, "needs a reset or a reboot", wait="30s"

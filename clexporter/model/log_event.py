@@ -73,6 +73,12 @@ class LogEvent:
     repeats: tuple[int, ...] = ()
     """The sequence numbers of earlier lines of the same kind, which a flood left out."""
 
+    @property
+    def sentence(self) -> str:
+        if self.xid is None and self.address:  # the name is ours, and only sums up the meaning
+            return f"The kernel logged: {self.meaning}."
+        return f"The kernel logged {self.name}{f': {self.meaning}' if self.meaning else ''}."
+
 
 @dataclass(frozen=True, slots=True)
 class Log:
@@ -80,4 +86,5 @@ class Log:
 
     events: tuple[LogEvent, ...] = ()
     problem: str = ""
-    """Why the log cannot be read, and the cure."""
+    """Why the log cannot be read."""
+    cure: str = ""

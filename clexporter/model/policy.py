@@ -50,6 +50,12 @@ class Thresholds:
     """The utilisation from which a job counts as real load."""
     xid_seconds: float = 3600
     """Time without another hardware Xid that ends the `xid` fault."""
+    old_request_seconds: float = 3600
+    """At a first start, an older request for a reset counts only if it is confirmed."""
+    resets_before_replace: int = 2
+    """Endings of one request for a reset, after which its return means `replace`."""
+    repeated_request_seconds: float = 90 * 86400
+    """How long those endings count."""
     light_free_bytes: int = 2 << 30
     """The memory that a card must have free for a light probe."""
     light_steady_seconds: float = 300

@@ -60,6 +60,7 @@ def _card(key: str, parts: list[Document]) -> Document:
             "cursor": watch["xid_cursor"],
             "xid_counts": watch["xid_counts"],
             "last_xid": watch["last_xid"],
+            "upgraded": True,
         },
         "power_limit_watts": _power_limit(first["history"]),
         "burnt_at": max(burns, key=lambda moment: moment["wall"], default=None),

@@ -83,9 +83,9 @@ def test_new_line_is_no_older_than_the_last_read_though_the_logs_clock_is_behind
 
 
 def test_unreadable_log_gives_cause_and_cure_until_it_can_be_read(machine, reader):
-    problem = reader.read().problem
-    assert "No such file" in problem
-    assert "CAP_SYSLOG" in problem
+    unread = reader.read()
+    assert "No such file" in unread.problem
+    assert "CAP_SYSLOG" in unread.cure
     KernelLog(machine)
     assert reader.read().problem == ""
 

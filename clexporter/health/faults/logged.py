@@ -1,0 +1,18 @@
+"""The faults that a line of the kernel's log raises with no further condition."""
+
+from clexporter.health.context import Context
+from clexporter.health.log_lines import cause_first, fault_of
+from clexporter.model.card import Card
+from clexporter.model.faults import Reason
+from clexporter.model.log_event import LogEvent
+
+
+def on_log(card: Card, line: LogEvent, context: Context) -> Card:
+    for reason in sorted(line.reasons - {Reason.RESET_REQUIRED}):
+        card = cause_first(card, fault_of(line, reason, context.now))
+    return card
+
+
+def on_reboot(card: Card, context: Context) -> Card:
+    fabric = card.faults.get(Reason.FABRIC)
+    return card.without(Reason.FABRIC) if fabric and fabric.logged else card

@@ -1,0 +1,212 @@
+"""`reset_required`: the driver or its log asks for a reset or a reboot. Time never ends it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+
+from clexporter.health.context import Context
+from clexporter.health.log_lines import cause_first, fault_of
+from clexporter.model.action import Action
+from clexporter.model.card import Card, Partition, Presence
+from clexporter.model.evidence import KEPT_EVIDENCE, Evidence, Fault
+from clexporter.model.faults import Reason
+from clexporter.model.host import Host
+from clexporter.model.log_event import LogEvent
+from clexporter.model.probe import Outcome, ProbeResult
+from clexporter.model.reading import Reading, Recovery
+
+_REASON = Reason.RESET_REQUIRED
+_NO_CAUSE = "the driver's request"
+_STILL_ASKED = "the driver still asks for it. Reset the card or reboot the host"
+_REQUESTS = {
+    Recovery.RESET: "The driver asks for a reset of the card.",
+    Recovery.REBOOT: "The driver asks for a reboot of the host.",
+    Recovery.DRAIN_PEERS: "The driver asks that all traffic between cards be stopped.",
+    Recovery.DRAIN_AND_RESET: "The driver asks for a reset of the card once its jobs have ended.",
+}
+_PENDING = {
+    "remap_pending": "A faulty memory row waits for a reset to be remapped.",
+    "retirement_pending": "A faulty memory page waits for a reset to be retired.",
+    "repair_pending": "A faulty memory channel or compute unit waits for a reset to be replaced.",
+}
+_START_AGAIN_AT_RESET = ("energy_joules", "corrected_errors", "uncorrected_errors", *_PENDING)
+_NOTED_GROWTH = 1.1  # noting every value would rewrite the state at each reading
+
+
+@dataclass(frozen=True, slots=True)
+class _Notes:
+    endings: dict[str, tuple[float, ...]] = field(default_factory=dict)
+    """When each request ended before, in Unix time. The rest is of this boot only."""
+    unconfirmed: tuple[Fault, ...] = ()
+    """Requests that were old when the log was first read."""
+    counters: dict[str, float] = field(default_factory=dict)
+    calm_readings: int = 0
+    """Since the last request, those in which the driver asked for no recovery."""
+    was_reset: bool = False
+    """Since the last request, there was a sign of a reset."""
+
+
+def on_log(card: Card, line: LogEvent, context: Context) -> Card:
+    if line.recovery:
+        return _noting(card, unconfirmed=(), was_reset=_REASON in card.faults)
+    if _REASON not in line.reasons:
+        return card
+    request = fault_of(line, _REASON, context.now)
+    old = not card.log.was_read and line.age_seconds > context.thresholds.old_request_seconds
+    if old and not _is_confirmed(card):  # somebody may have reset it long ago
+        return _noting(card, unconfirmed=(*_notes(card).unconfirmed, request)[:KEPT_EVIDENCE])
+    return _raised(card, request)
+
+
+def on_reading(card: Card, reading: Reading, context: Context) -> Card:
+    card = _with_counters(card, reading)
+    if request := _request_in(reading, context):
+        return _raised(card, request)
+    if _REASON not in card.faults:
+        return card
+    calm = reading.recovery_action is Recovery.NONE
+    if calm or _notes(card).was_reset:
+        card = _with_changed_fault(card, not_clearable="")
+    if calm:
+        card = _noting(card, calm_readings=min(_notes(card).calm_readings + 1, 2))
+    # The first calm reading may have been taken just before the line was logged.
+    settled = _notes(card).calm_readings == 2 or _notes(card).was_reset
+    cannot_probe = (card.busy and not context.ours) or card.presence is Presence.MIG_MODE
+    return _ended(card, context) if settled and cannot_probe else card
+
+
+def on_probe(card: Card, partition: Partition, result: ProbeResult, context: Context) -> Card:
+    notes, fault = _notes(card), card.faults.get(_REASON)
+    if result.failed and notes.unconfirmed:
+        return _raised(card)
+    if result.outcome is not Outcome.OK:
+        return card
+    began_later = fault and context.now.since(fault.last_seen) > result.duration_seconds
+    if began_later and (notes.calm_readings or notes.was_reset):
+        return _ended(card, context)
+    return _noting(card, unconfirmed=())
+
+
+def on_reboot(card: Card, context: Context) -> Card:
+    return card.without(_REASON).remember(_REASON, _Notes(_notes(_ended(card, context)).endings))
+
+
+def on_clear(card: Card, context: Context) -> Card:
+    fault = card.faults.get(_REASON)
+    paused = card.pause or context.host.pause  # then the driver's last word is from before a reset
+    if fault and fault.not_clearable and not paused:
+        return card
+    return _ended(card, context)
+
+
+def on_host(host: Host, context: Context) -> Host:
+    asking = [card for card in host.known if _REASON in card.faults]
+    for card in asking:
+        others = [other for other in asking if other is not card]
+        host = host.with_card(_escalated(_with_cause_elsewhere(card, others), context))
+    return host
+
+
+def _notes(card: Card) -> _Notes:
+    return card.recall(_REASON, _Notes)
+
+
+def _noting(card: Card, **changes: object) -> Card:
+    notes = _notes(card)
+    changed = replace(notes, **changes)  # type: ignore[arg-type]
+    return card if changed == notes else card.remember(_REASON, changed)
+
+
+def _with_changed_fault(card: Card, **changes: object) -> Card:
+    fault = replace(card.faults[_REASON], **changes)  # type: ignore[arg-type]
+    return replace(card, faults={**card.faults, _REASON: fault})
+
+
+def _is_confirmed(card: Card) -> bool:
+    probes = (each.history.last_probe for each in card.partitions)
+    fault = card.faults.get(_REASON)
+    return bool(fault and fault.not_clearable) or any(p and p.result.failed for p in probes)
+
+
+def _raised(card: Card, *requests: Fault) -> Card:
+    for request in (*_notes(card).unconfirmed, *requests):
+        card = cause_first(card, request)
+    return _noting(card, unconfirmed=(), calm_readings=0, was_reset=False)
+
+
+def _request_in(reading: Reading, context: Context) -> Fault | None:
+    pending = [name for name in _PENDING if getattr(reading, name)]
+    sentences = [_PENDING[name] for name in pending]
+    if reading.recovery_action in _REQUESTS:
+        sentences.append(_REQUESTS[reading.recovery_action])
+    elif reading.reset_required:
+        sentences.append("The driver refuses queries until the card is reset.")
+    if not sentences:
+        return None
+    data = {
+        "name": pending[0] if pending else _NO_CAUSE,
+        "after_effect": not pending,
+        "recovery_action": reading.recovery_action and reading.recovery_action.value,
+    }
+    now = context.now
+    action = Action.REBOOT if reading.recovery_action is Recovery.REBOOT else Action.RESET
+    evidence = Evidence(now.wall, " ".join(sentences), data)
+    return Fault(_REASON, now, now, action, (evidence,), _STILL_ASKED)
+
+
+def _with_counters(card: Card, reading: Reading) -> Card:
+    """An older driver cannot be asked what it needs, but its counters show a reset."""
+    notes = _notes(card)
+    counters, fell = dict(notes.counters), False
+    for name in _START_AGAIN_AT_RESET:
+        if (value := getattr(reading, name)) is not None:
+            noted = counters.get(name, 0)
+            fell |= value < noted
+            if not noted <= value <= noted * _NOTED_GROWTH:
+                counters[name] = float(value)
+    shows_reset = fell and _REASON in card.faults
+    return _noting(card, counters=counters, was_reset=notes.was_reset or shows_reset)
+
+
+def _causes(fault: Fault) -> Iterator[Evidence]:
+    return (each for each in fault.evidence if not each.data.get("after_effect"))
+
+
+def _requests(fault: Fault) -> set[str]:
+    """The names by which a return of the fault is recognised. None if another card caused it."""
+    causes = list(_causes(fault))
+    return {each.data["name"] for each in causes if "name" in each.data} if causes else {_NO_CAUSE}
+
+
+def _ended(card: Card, context: Context) -> Card:
+    endings, fault = dict(_notes(card).endings), card.faults.get(_REASON)
+    for name in _requests(fault) if fault else ():
+        endings[name] = (*endings.get(name, ()), context.now.wall)
+        endings[name] = endings[name][-context.thresholds.resets_before_replace :]
+    card = card.without(_REASON)
+    return _noting(card, endings=endings, unconfirmed=(), calm_readings=0, was_reset=False)
+
+
+def _with_cause_elsewhere(card: Card, others: list[Card]) -> Card:
+    """NVIDIA's driver asks every card for a reboot when one needs it."""
+    fault = card.faults[_REASON]
+    if fault.action is not Action.REBOOT or any(_causes(fault)) or not others:
+        return card
+    text = "The driver asks the same of other cards, so the cause need not be in this one."
+    data = {}
+    for other in others:
+        if names := sorted(_requests(other.faults[_REASON]) - {_NO_CAUSE}):
+            text, data = f"The likely cause is on card {other.id}: {names[0]}.", {"card": other.id}
+            break
+    return cause_first(card, replace(fault, evidence=(Evidence(fault.since.wall, text, data),)))
+
+
+def _escalated(card: Card, context: Context) -> Card:
+    fault, limits = card.faults[_REASON], context.thresholds
+    since = context.now.wall - limits.repeated_request_seconds
+    for name in sorted(_requests(fault)) if fault.action is not Action.REPLACE else ():
+        count = sum(time > since for time in _notes(card).endings.get(name, ()))
+        if count >= limits.resets_before_replace:
+            text = f"The same request has come back after {count} resets, reboots or clears."
+            data = {"repeated": name, "after_effect": True}
+            return card.with_fault(_REASON, fault.last_seen, text, data, action=Action.REPLACE)
+    return card

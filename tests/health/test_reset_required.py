@@ -1,0 +1,213 @@
+from dataclasses import replace
+
+import pytest
+
+from clexporter.model import xids
+from clexporter.model.card import LogState
+from clexporter.model.device import AMD
+from clexporter.model.faults import Reason
+from clexporter.model.observation import Cleared, Paused
+from clexporter.model.policy import Policy, XidMeaning
+from clexporter.model.reading import Recovery
+from tests.health.values import A, B, Story, device, line, reading
+
+FAILED = "failed reset_required"
+REBOOT = "GPU recovery action changed from 0x0 (None) to 0x2 (Node Reboot Required)"
+
+
+def xid(code, sequence=1, text="", **fields):
+    kind = xids.kind_of(code, text)
+    fields |= {name: getattr(kind, name) for name in ("cause", "action", "meaning", "after_effect")}
+    return line(code, sequence, *kind.reasons, text=text, **fields)
+
+
+def calm(**fields):
+    return reading(recovery_action=Recovery.NONE, **fields)
+
+
+def fault(story, slot=A):
+    return story.verdict(slot).faults[Reason.RESET_REQUIRED]
+
+
+def test_time_and_good_probes_alone_never_end_a_request(healthy):
+    healthy.logs(xid(119))
+    assert healthy.states == {A: f"{FAILED} xid"}
+    healthy.wait(30 * 86400)
+    healthy.logs(xid(119, age_seconds=30 * 86400))
+    healthy.senses(reading(busy=False))
+    healthy.probes()
+    assert healthy.states == {A: FAILED}
+
+
+@pytest.mark.parametrize(
+    ("sensors", "action"),
+    [
+        ({"recovery_action": Recovery.REBOOT}, "reboot"),
+        ({"recovery_action": Recovery.RESET}, "reset"),
+        ({"recovery_action": Recovery.DRAIN_AND_RESET}, "reset"),
+        ({"reset_required": True}, "reset"),
+        ({"remap_pending": True, "recovery_action": Recovery.NONE}, "reset"),
+        ({"retirement_pending": True}, "reset"),
+    ],
+)
+def test_drivers_request_stands_through_probes_and_clear(healthy, sensors, action):
+    healthy.senses(reading(**sensors))
+    healthy.senses(reading(**sensors))
+    healthy.probes()
+    healthy.does(Cleared, A)
+    assert (healthy.states, fault(healthy).action) == ({A: FAILED}, action)
+    assert len(fault(healthy).evidence) == 1
+
+
+def test_paused_card_can_be_cleared_since_its_driver_cannot_be_asked(healthy):
+    healthy.senses(reading(recovery_action=Recovery.RESET))
+    healthy.does(Paused, A, seconds=600)
+    healthy.does(Cleared, A)
+    assert not healthy.verdict().faults
+
+
+def test_idle_card_needs_the_drivers_word_and_then_a_probe(healthy):
+    healthy.senses(calm())
+    healthy.logs(xid(46))
+    healthy.probes()
+    healthy.senses(calm(busy=False))
+    healthy.senses(calm(busy=False))
+    assert healthy.states == {A: FAILED}
+    healthy.probes()
+    assert healthy.states == {A: "healthy"}
+
+
+def test_on_a_busy_card_the_drivers_word_is_enough_once_it_is_surely_later(healthy):
+    healthy.logs(xid(46))
+    healthy.senses(calm(busy=True))
+    assert healthy.states == {A: FAILED}
+    healthy.senses(calm(busy=True))
+    assert healthy.states == {A: "healthy"}
+
+
+def test_older_driver_shows_a_reset_by_its_counters(healthy):
+    healthy.senses(reading(energy_joules=9e9))
+    healthy.senses(reading(energy_joules=5e6))  # an earlier reset
+    healthy.logs(xid(46))
+    healthy.senses()
+    healthy.senses(reading(energy_joules=5.1e6))
+    healthy.probes()
+    assert healthy.states == {A: FAILED}
+    healthy.senses(reading(energy_joules=800))
+    assert healthy.states == {A: FAILED}
+    healthy.probes()
+    assert healthy.states == {A: "healthy"}
+
+
+def test_remapping_that_is_no_longer_pending_shows_a_reset(healthy):
+    healthy.senses(reading(remap_pending=True))
+    healthy.senses(reading(remap_pending=False))
+    healthy.probes()
+    assert healthy.states == {A: "healthy"}
+
+
+def test_logged_recovery_counts_only_after_the_request(healthy):
+    healthy.logs(line(None, 1, recovery=True), line(None, 2, "reset_required"))
+    healthy.probes()
+    assert healthy.states == {A: FAILED}
+    healthy.logs(line(None, 3, recovery=True))
+    healthy.probes()
+    assert healthy.states == {A: "healthy"}
+
+
+@pytest.mark.parametrize(
+    "confirm", [lambda s: s.probes("timeout"), lambda s: s.senses(reading(reset_required=True))]
+)
+def test_old_request_at_a_first_start_waits_to_be_confirmed(story, confirm):
+    story.lists(device(A))
+    logged = story.now.wall - 7200
+    story.logs(xid(119, age_seconds=7200))
+    assert not story.verdict().faults
+    confirm(story)
+    assert fault(story).since.wall == logged
+    assert "Xid 119" in fault(story).evidence[0].text
+
+
+def test_good_probe_dismisses_an_old_request_but_one_missed_later_counts(story):
+    story.lists(device(A))
+    story.logs(xid(46, age_seconds=7200))
+    story.probes()
+    story.probes("timeout")
+    assert not story.verdict().faults
+    story.logs(xid(46, 2, age_seconds=7200))
+    assert story.states == {A: FAILED}
+
+
+@pytest.mark.parametrize(("age", "state"), [(600, FAILED), (7200, "healthy")])
+def test_upgrade_judges_the_lines_that_the_release_before_only_counted(healthy, age, state):
+    log = LogState((healthy.now.boot, 9), upgraded=True)
+    healthy.host = healthy.host.with_card(replace(healthy.host.card(A), log=log))
+    healthy.logs(xid(95, 5, age_seconds=age))
+    assert healthy.states == {A: state}
+    assert healthy.host.card(A).log.xid_counts == {}
+    healthy.does(Cleared, A)
+    healthy.logs(xid(95, 5, age_seconds=age))
+    assert healthy.states == {A: "healthy"}
+
+
+@pytest.mark.parametrize(
+    ("third", "days", "action"), [(46, 1, "replace"), (110, 1, "reset"), (46, 100, "reset")]
+)
+def test_same_request_after_two_endings_means_replace(healthy, third, days, action):
+    healthy.logs(xid(46))
+    healthy.reboot()
+    healthy.logs()
+    assert not healthy.verdict().faults
+    healthy.logs(xid(46))
+    assert fault(healthy).action == "reset"
+    healthy.does(Cleared, A)
+    healthy.wait(days * 86400)
+    healthy.logs(xid(third, 2))
+    assert fault(healthy).action == action
+
+
+def test_evidence_starts_with_the_cause_though_its_effects_were_seen_first(healthy):
+    healthy.senses(reading(recovery_action=Recovery.REBOOT))
+    healthy.logs(xid(154, 1, REBOOT), xid(79, 2), xid(45, 3))
+    assert fault(healthy).text.startswith("The kernel logged Xid 79")
+
+
+def test_standing_request_adds_no_evidence_at_each_reading(healthy):
+    healthy.logs(xid(154, 1, REBOOT))
+    for _ in range(3):
+        healthy.senses(reading(remap_pending=True))
+    assert len(fault(healthy).evidence) == 2
+
+
+def test_cards_that_share_anothers_reboot_are_never_to_be_replaced(story):
+    story.lists(device(A), device(B))
+    for _ in range(3):
+        story.reboot()
+        story.logs(xid(79), xid(154, 2, REBOOT), xid(154, 3, REBOOT, slot=B))
+    assert (fault(story).action, fault(story, B).action) == ("replace", "reboot")
+    assert fault(story, B).text.startswith(f"The likely cause is on card {A}: Xid 79.")
+
+
+def test_config_file_overrides_the_catalogue():
+    story = Story(Policy(xids={109: XidMeaning.RESET, 48: XidMeaning.IGNORE}))
+    story.lists(device(A))
+    story.logs(xid(48, 1), xid(109, 2))
+    assert story.states == {A: FAILED}
+
+
+def test_fatal_switch_error_degrades_each_nvidia_card_until_a_reboot(story):
+    story.lists(device(A), device(B, vendor_id=AMD))
+    story.logs(replace(line(None, 1, "fabric"), address=None))
+    story.senses(reading())
+    assert story.states == {A: "degraded fabric", B: "unknown"}
+    story.reboot()
+    story.wait()
+    assert not story.verdict().faults
+
+
+def test_flood_is_counted_once_in_full_and_is_one_event_apart_from_its_cause(healthy):
+    healthy.logs(xid(48, 0), xid(45, 1), xid(45, 2))
+    healthy.logs(xid(48, 0), xid(45, 1), xid(45, 100, repeats=tuple(range(2, 100))))
+    assert healthy.host.card(A).log.xid_counts == {"memory": 1, "application": 100}
+    counts = [(e.kind, e.data["count"]) for e in healthy.events if "count" in e.data]
+    assert counts == [("logged", 1), ("job_error", 2), ("job_error", 98)]
