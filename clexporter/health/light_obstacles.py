@@ -27,6 +27,5 @@ def obstacle(device: Device, reading: Reading | None, least_free_bytes: int) -> 
     if reading.memory_free_bytes is None or reading.memory_used_bytes is None:
         return "the driver does not tell how much memory is free"
     if reading.memory_free_bytes < least_free_bytes:
-        free, needed = map(format_bytes, (reading.memory_free_bytes, least_free_bytes))
-        return f"only {free} of memory is free, and it needs {needed}"
+        return f"less than {format_bytes(least_free_bytes)} of its memory is free"
     return ""
