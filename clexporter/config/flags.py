@@ -53,7 +53,7 @@ class Flag:
         value = getattr(Settings(), self.setting)
         if not value:
             return ""
-        return format_duration(value) if self.parse is parse_duration else str(value)
+        return format_duration(value) if self.metavar == "DURATION" else str(value)
 
     def is_for(self, command: str) -> bool:
         return command in self.commands.split()
@@ -100,8 +100,15 @@ FLAGS = (
         "--benchmark.when-busy",
         "serve check",
         "CHOICE",
-        values.one_of("skip", "share"),
-        "skip a card that has a job, or share it with the job",
+        values.one_of("skip", "light", "share"),
+        "for a card that has a job: skip it, run a light probe, or share it for the usual probe",
+    ),
+    Flag(
+        "--benchmark.light-interval",
+        "serve",
+        "DURATION",
+        values.light_interval,
+        "time between light probes; give every host the same",
     ),
     Flag(
         "--benchmark.arm-controls",

@@ -29,6 +29,7 @@ class Settings:
     benchmark_interval: float = 300
     benchmark_timeout: float = 60
     benchmark_when_busy: str = "skip"
+    benchmark_light_interval: float = 900
     benchmark_arm_controls: tuple[tuple[ArmControl, int], ...] = ()
     no_benchmark: bool = False
     sensors_interval: float = 15
@@ -51,6 +52,10 @@ class Settings:
     from_host: bool = False
     all: bool = False
     pause_for: float = 3600
+
+    @property
+    def light_probes(self) -> bool:
+        return self.benchmark_when_busy == "light" and not self.no_benchmark
 
     @property
     def paths(self) -> Paths:

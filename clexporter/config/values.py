@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable
 
 from clexporter.config.settings import ListenAddress
+from clexporter.model.duration import parse_duration
 from clexporter.model.plan import Level
 
 
@@ -40,6 +41,13 @@ def one_of(*choices: str, **synonyms: str) -> Callable[[str], str]:
         return choice
 
     return parse
+
+
+def light_interval(text: str) -> float:
+    seconds = parse_duration(text)
+    if seconds < 1:
+        raise ValueError("it is shorter than a light probe. Choose 1s or more")
+    return seconds
 
 
 def level(text: str) -> Level:

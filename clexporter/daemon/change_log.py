@@ -6,7 +6,9 @@ from clexporter.model.card import Partition
 from clexporter.model.driver import DriverStatus, Listing
 from clexporter.model.duration import format_duration
 from clexporter.model.faults import State
+from clexporter.model.history import Record
 from clexporter.model.host import Host
+from clexporter.model.probe import Outcome
 
 log = logging.getLogger(__name__)
 
@@ -50,14 +52,10 @@ def _log_driver(listing: Listing) -> None:
 
 def _log_partition(old: Partition | None, new: Partition) -> None:
     fields = {"device": new.id, "model": new.device.model}
-    if old and (probe := new.history.last_probe) and probe != old.history.last_probe:
-        result, earlier = probe.result, old.history.last_probe
-        changed = earlier is None or earlier.result.outcome is not result.outcome
-        problem = result.failed or (result.cause and changed)
-        level = logging.WARNING if problem else logging.INFO if changed else logging.DEBUG
-        ended = {"outcome": result.outcome.exported, "seconds": f"{result.duration_seconds:.2f}"}
-        detail = {"detail": result.detail} if result.detail else {}
-        log.log(level, "probe ended", extra=fields | ended | detail)
+    if old:
+        then, now = old.history, new.history
+        _log_probe("probe ended", then.last_probe, now.last_probe, fields)
+        _log_probe("light probe ended", then.last_light_probe, now.last_light_probe, fields)
 
     verdict = new.verdict
     if old and (old.verdict.state, list(old.verdict.faults)) == (
@@ -72,3 +70,17 @@ def _log_partition(old: Partition | None, new: Partition) -> None:
         log.info("state changed" if old else "device found", extra=fields)
     else:
         log.warning("device has a fault", extra=fields | {"reasons": ",".join(verdict.faults)})
+
+
+def _log_probe(
+    message: str, earlier: Record | None, probe: Record | None, fields: dict[str, str]
+) -> None:
+    if probe is None or probe == earlier:
+        return
+    result = probe.result
+    changed = earlier is None or earlier.result.outcome is not result.outcome
+    problem = result.failed or (changed and result.outcome not in (Outcome.OK, Outcome.BUSY))
+    level = logging.WARNING if problem else logging.INFO if changed else logging.DEBUG
+    ended = {"outcome": result.outcome.exported, "seconds": f"{result.duration_seconds:.2f}"}
+    detail = {"detail": result.detail} if result.detail else {}
+    log.log(level, message, extra=fields | ended | detail)

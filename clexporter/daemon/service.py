@@ -9,6 +9,7 @@ from clexporter.config.settings import Settings
 from clexporter.daemon import systemd
 from clexporter.daemon.change_log import log_changes
 from clexporter.daemon.configuration import Configuration
+from clexporter.daemon.marks import MarkSchedule
 from clexporter.daemon.probe_scheduler import ProbeScheduler
 from clexporter.daemon.schedule import Schedule
 from clexporter.engine.monitor import Monitor
@@ -56,7 +57,9 @@ class Daemon:
         log.info(
             "listening", extra={"address": address, "version": __version__, "state": directory}
         )
-        stale = max(Host().stale_after_seconds, _STALE_INTERVALS * settings.benchmark_interval)
+        light_interval = settings.benchmark_light_interval if settings.light_probes else 0
+        interval = max(settings.benchmark_interval, light_interval)
+        stale = max(Host().stale_after_seconds, _STALE_INTERVALS * interval)
         monitor = self._monitor = Monitor(settings, directory, stale, self._configuration.policy)
         self._configuration.start(monitor.recorder)
         schedule.every(_TICK_SECONDS, lambda: self._configuration.follow(monitor.recorder))
@@ -68,6 +71,9 @@ class Daemon:
         schedule.every(_TICK_SECONDS, lambda: self._follow_commands(monitor))
         tick = min(settings.benchmark_interval, _TICK_SECONDS)
         schedule.every(tick, lambda: self._probe_due(monitor, prober))
+        if light_interval:
+            marks = MarkSchedule(light_interval)
+            schedule.every(marks.tick_seconds, lambda: self._probe_at_mark(monitor, prober, marks))
         # Python hoards megabytes of freed tuples until a full collection, which a steady process
         # hardly ever earns. Leaving out what was imported keeps each one short.
         gc.collect()
@@ -114,6 +120,10 @@ class Daemon:
             self._schedule.once(monitor.read_sensors)
         elif monitor.recorder.disagrees:
             monitor.start_listing()
+
+    def _probe_at_mark(self, monitor: Monitor, prober: Prober, marks: MarkSchedule) -> None:
+        if monitor.has_surveyed and (mark := marks.due(time.time())):
+            prober.probe_busy_cards(mark)
 
     def _probe_due(self, monitor: Monitor, prober: Prober) -> None:
         recorder, tried = monitor.recorder, set[str]()

@@ -18,7 +18,7 @@ from clexporter.model.device import NVIDIA, Device, PciAddress
 from clexporter.model.driver import Driver, DriverStatus, Listing
 from clexporter.model.host import Host
 from clexporter.model.pause import PAUSED
-from clexporter.model.plan import Level, Plan
+from clexporter.model.plan import LIGHT_LEAD_SECONDS, Level, Plan
 from clexporter.model.probe import Outcome, ProbeResult, inconclusive
 from clexporter.model.reading import Reading
 from clexporter.state.locks import WORKERS, CardLock, LockSet
@@ -123,14 +123,19 @@ class Jobs:
             if not locks.take(CardLock.OPENED.of(device.id), _EXIT_PATIENCE_SECONDS):
                 return _STILL_BLOCKED
             options = WorkerOptions(
-                timeout=self._settings.benchmark_timeout,
-                timeout_per_stage=job.plan.level is not Level.QUICK,
+                timeout=self._timeout(job.plan),
+                timeout_per_stage=job.plan.level in (Level.DEEP, Level.BURN),
                 environment={**cache, **isolating_environment(job.driver), **_only(device)},
                 locks=locks.descriptor,
                 interruption=job.interruption,
                 on_stage=job.on_stage,
             )
             return self._run(f"device {device.id}", request, options, card_pause)
+
+    def _timeout(self, plan: Plan) -> float:
+        if plan.light:  # short, since a kernel that hangs takes time from the job
+            return LIGHT_LEAD_SECONDS + self._recorder.policy.thresholds.light_timeout_seconds
+        return self._settings.benchmark_timeout
 
     def _ask(
         self,

@@ -63,10 +63,14 @@ class Monitor:
         self._listings: dict[str, tuple[Moment, Listing]] = {}
         self._sensed: Sensed | None = None
         self._sensed_addresses: frozenset[PciAddress] = frozenset()
-        probing = not settings.no_benchmark
-        self.recorder.record(
-            Started(self.recorder.now(), settings.devices_expected, probing, stale_after_seconds)
+        started = Started(
+            self.recorder.now(),
+            expected=settings.devices_expected,
+            probing=not settings.no_benchmark,
+            stale_after_seconds=stale_after_seconds,
+            light_probes=settings.light_probes,
         )
+        self.recorder.record(started)
 
     def __enter__(self) -> Self:
         return self
@@ -189,6 +193,9 @@ class Monitor:
                 ran = record and record.result.outcome is not Outcome.BUSY
                 if record and ran and since.since(record.at) < _AFTERGLOW_SECONDS:
                     held.add(card.id)
+            light = partition.history.last_light_probe  # too short to show in the utilisation
+            if light and light.result.duration_seconds and not since.since(light.at):
+                held.add(card.id)
         return frozenset(held)
 
     def _record_shortage(self, problem: str) -> None:

@@ -4,6 +4,7 @@ import contextlib
 import logging
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 from clexporter.config.settings import Settings
@@ -11,15 +12,17 @@ from clexporter.engine import cache
 from clexporter.engine.jobs import Jobs, ProbeJob
 from clexporter.engine.process import Interrupted
 from clexporter.engine.recorder import Recorder
+from clexporter.health.light import why_not_now, why_not_unattended
 from clexporter.host.problems import shortage
 from clexporter.model.arm_controls import controls_for
-from clexporter.model.card import Card, Partition
+from clexporter.model.card import Card, Partition, Presence
 from clexporter.model.cause import Cause
 from clexporter.model.driver import Driver
 from clexporter.model.findings import Burn, Findings
 from clexporter.model.messages import Stage
 from clexporter.model.observation import BurnEnded, Probed
-from clexporter.model.plan import Plan
+from clexporter.model.plan import Level, LightPlan, Plan
+from clexporter.model.policy import Thresholds
 from clexporter.model.probe import Outcome, ProbeResult, inconclusive
 from clexporter.model.reading import Reading
 from clexporter.state.locks import CardLock
@@ -36,7 +39,7 @@ class Prober:
         self._recorder = recorder
         self._jobs = jobs
 
-    def probe_if_free(self, partition: Partition) -> bool:
+    def probe_if_free(self, partition: Partition, light: LightPlan | None = None) -> bool:
         """Gives way to `check`, also in mid-probe. Returns whether the probe came to an end."""
         wanted = CardLock.WANTED.of(partition.id)
         try:
@@ -47,12 +50,28 @@ class Prober:
                     partition,
                     False,
                     lambda: "`check` is waiting" if locks.others_hold(wanted) else "",
+                    light=light,
                 )
         except Interrupted:
             return False
         except OSError as error:
-            self._record(partition, inconclusive(Cause.RESOURCES, shortage(error)))
+            level = Level.LIGHT if light else Level.QUICK
+            self._record(partition, inconclusive(Cause.RESOURCES, shortage(error), level))
         return True
+
+    def probe_busy_cards(self, mark: float) -> None:
+        """Light probes, whose workers all start now and open their cards at the mark."""
+        host, thresholds = self._recorder.host, self._recorder.policy.thresholds
+        partitions, plans = [], []
+        for card, partition in host.devices():
+            if card.busy and card.presence is Presence.LISTED and partition.verdict.probeable:
+                if reason := why_not_unattended(card, partition, thresholds):
+                    self._skip_light_probe(partition, reason)
+                else:
+                    partitions.append(partition)
+                    plans.append(_light_plan(card, partition, thresholds, mark))
+        with ThreadPoolExecutor(max(len(plans), 1), "light") as threads:
+            list(threads.map(self.probe_if_free, partitions, plans))
 
     def probe_now(
         self,
@@ -62,7 +81,12 @@ class Prober:
         on_burn: Callable[[Burn], None],
     ) -> ProbeResult:
         """One that is interrupted counts as `busy`, keeps its findings, and is not stored."""
-        findings, start = Findings(), time.monotonic()
+        findings, start, light = Findings(), time.monotonic(), None
+        if self._settings.light_probes and self._settings.level is Level.QUICK and _has_job(card):
+            thresholds = self._recorder.policy.thresholds
+            if reason := why_not_now(card, partition, thresholds):
+                return self._skip_light_probe(partition, reason)
+            light = _light_plan(card, partition, thresholds)
 
         def on_stage(stage: Stage) -> None:
             if stage.burn:
@@ -75,7 +99,7 @@ class Prober:
                 while not locks.take(CardLock.OWNED.of(partition.id), patience=0.1):
                     if time.monotonic() - start > _QUEUE_SECONDS or interruption():
                         raise Interrupted(interruption() or "another `check` is using it")
-                result = self._probe(partition, True, interruption, on_stage)
+                result = self._probe(partition, True, interruption, on_stage, light)
             except Interrupted as reason:
                 seconds, level = time.monotonic() - start, self._settings.level
                 result = ProbeResult(Outcome.BUSY, str(reason), {}, seconds, level=level)
@@ -88,16 +112,23 @@ class Prober:
         if partitions:
             self._recorder.record(*(Probed(now, each.device, result) for each in partitions))
 
+    def _skip_light_probe(self, partition: Partition, reason: str) -> ProbeResult:
+        detail = f"a job is on the card, and it gets no light probe: {reason}"
+        result = ProbeResult(Outcome.BUSY, detail, level=Level.LIGHT)
+        self._record(partition, result)
+        return result
+
     def _probe(
         self,
         partition: Partition,
         on_request: bool,
         interruption: Callable[[], str],
         on_stage: Callable[[Stage], None] = lambda stage: None,
+        light: LightPlan | None = None,
     ) -> ProbeResult:
         driver = self._driver(partition)
         try:
-            plan = self._plan(partition, on_request)
+            plan = self._plan(partition, on_request, light)
         except ValueError as error:
             result, reading = inconclusive(Cause.SETTINGS, str(error), self._settings.level), None
         else:
@@ -115,8 +146,8 @@ class Prober:
     def _run(self, job: ProbeJob) -> tuple[ProbeResult, Reading | None]:
         started = time.time()
         result, reading = self._jobs.probe(job, cache.cache_environment())
-        if not _may_come_from_cache(result) or result.findings.burn:
-            return result, reading
+        if not _may_come_from_cache(result) or result.findings.burn or job.plan.light:
+            return result, reading  # a job is never put through a second try
         with contextlib.suppress(OSError, Interrupted):  # the first result then stands
             if wrong := self._try_without_cache(job, started):
                 return wrong, None
@@ -143,7 +174,9 @@ class Prober:
                 cache.heal_cache()
         return result if result.outcome is Outcome.WRONG_RESULT else None
 
-    def _plan(self, partition: Partition, on_request: bool) -> Plan:
+    def _plan(self, partition: Partition, on_request: bool, light: LightPlan | None) -> Plan:
+        if light:
+            return Plan(level=Level.LIGHT, light=light)
         settings = self._settings
         return Plan(
             level=settings.level,
@@ -159,6 +192,23 @@ class Prober:
         self, partition: Partition, result: ProbeResult, reading: Reading | None = None
     ) -> None:
         self._recorder.record(Probed(self._recorder.now(), partition.device, result, reading))
+
+
+def _has_job(card: Card) -> bool:
+    """While the daemon's worker is on the card, `busy` cannot tell, but the stored jobs can."""
+    return bool(card.busy or (card.jobs and card.reading and card.reading.busy))
+
+
+def _light_plan(
+    card: Card, partition: Partition, thresholds: Thresholds, mark: float | None = None
+) -> LightPlan:
+    return LightPlan(
+        least_free_bytes=thresholds.light_free_bytes,
+        turn=partition.history.light_turn,
+        mark=mark,
+        most_late_seconds=thresholds.light_late_seconds,
+        steady_bytes=card.steady_use.used_bytes if mark and card.steady_use else None,
+    )
 
 
 def _may_come_from_cache(result: ProbeResult) -> bool:

@@ -80,6 +80,7 @@ def _with_observation(host: Host, context: Context) -> Host:
                 host,
                 expected_by_flag=seen.expected,
                 probing=seen.probing,
+                light_probes=seen.light_probes,
                 stale_after_seconds=stale,
             )
         case Configured():
@@ -159,5 +160,5 @@ def _standing_down(host: Host) -> Host:
     """Without the readings, during a pause: anything may be happening to the cards."""
     if not host.pause:
         return host
-    host = host.map_cards(lambda card: replace(card, reading=None, busy=None))
+    host = host.map_cards(lambda card: replace(card, reading=None, busy=None, steady_use=None))
     return replace(host, listed=True, sensor_problem=None)

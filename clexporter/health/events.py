@@ -103,7 +103,9 @@ def _probe_events(card: Card, seen: Probed) -> Iterator[Event]:
     last = partition.history.last_probe
     clean = result.level is Level.QUICK and last is not None and not last.result.contended
     figures = result.figures if clean else {}
-    probed = _event(card, now, EventKind.PROBED, "", outcome=result.outcome, figures=figures)
+    judged = result.failed or result.outcome in (Outcome.OK, Outcome.BUSY)
+    outcome = result.outcome if judged else Outcome.INCONCLUSIVE
+    probed = _event(card, now, EventKind.PROBED, "", outcome=outcome, figures=figures)
     yield replace(probed, device=partition.id)
     if result.outcome not in (Outcome.OK, Outcome.BUSY):
         how = "failed" if result.failed else "could not be run"

@@ -6,6 +6,8 @@ from clexporter.model.reading import Reading
 
 STEADY_WITHIN_BYTES = 32 << 20
 """A job's memory use is steady while it stays this close to one level."""
+CONTEXT_BYTES = 768 << 20
+"""The most that a light probe may hold. An H100's context takes 520 MiB, a larger card's more."""
 
 _PASCAL = (6, 0)  # the first that can interrupt a kernel at any instruction
 

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from clexporter.health import baselines, faults
 from clexporter.health.context import Context
+from clexporter.health.light import with_light_probe
 from clexporter.health.readings import judge_reading
 from clexporter.model.card import Card
 from clexporter.model.history import History, Point, Record
@@ -18,6 +19,11 @@ def with_probe(card: Card, seen: Probed, context: Context) -> Card:
     partition = card.partition(seen.device.id)
     if partition is None or partition.device.uuid != seen.device.uuid:
         return card  # it is another card, or was swapped meanwhile
+    if seen.result.level is Level.LIGHT:
+        card = with_light_probe(card, partition, Record(seen.at, seen.result))
+        if not seen.result.failed:
+            return card  # it is too short to end any fault
+        return faults.run("on_probe", card, card.partition(partition.id), seen.result, context)
     if seen.reading:
         card = judge_reading(card, seen.reading, replace(context, ours=True))
     result = in_context(card, seen.result, context)

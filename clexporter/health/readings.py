@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from clexporter.health import faults
 from clexporter.health.context import Context
+from clexporter.health.light import following_job
 from clexporter.model.card import Card
 from clexporter.model.device import PciAddress
 from clexporter.model.reading import Reading, Workload
@@ -17,12 +18,13 @@ def reading_of(card: Card, readings: Mapping[PciAddress, Reading]) -> Reading | 
 
 def with_reading(card: Card, reading: Reading | None, context: Context) -> Card:
     """No reading is no news: it withdraws the old values, and ends no fault."""
+    earlier = card
     if reading and reading.busy is not None:
         busy = bool(card.busy) if context.ours else reading.busy
         card = replace(card, busy=busy, jobs=_jobs(card, reading, context))
     elif card.reading and card.reading.busy is not None:
         card = replace(card, busy=None)
-    card = replace(card, reading=reading)
+    card = following_job(replace(card, reading=reading), earlier, context)
     return judge_reading(card, reading, context) if reading else card
 
 

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from clexporter.health import baselines
+from clexporter.health.light import why_not_unattended
 from clexporter.health.limits import peaks
 from clexporter.inventory.targets import benchmark_targets
 from clexporter.model.card import Card, Partition, Presence
@@ -43,10 +44,15 @@ def _verdict(
         faults=faults,
         excused=frozenset(reason for reason in faults if policy.excuses(names, reason)),
         not_probed=_why_not_probed(card, partition, host, is_target, policy),
+        light_probes=host.light_probes,
     )
+    if host.light_probes and verdict.probeable:
+        why = why_not_unattended(card, partition, policy.thresholds) if card.busy else ""
+        no_light_probe = f"It gets no light probe: {why}." if why else ""
+        verdict = replace(verdict, no_light_probe=no_light_probe)
     if worst := next(iter(verdict.counted.values()), None):
         state, summary = FAULTS[worst.reason].state, worst.text
-    elif doubt := _doubt(card, partition, host, now, verdict.not_probed):
+    elif doubt := _doubt(card, partition, host, now, verdict):
         state, summary = State.UNKNOWN, doubt
     else:
         state, summary = State.HEALTHY, "Its last probe gave right results."
@@ -112,7 +118,7 @@ def _why_not_probed(
     return why_paused(card, host) if host.probing else "Probes are switched off."
 
 
-def _doubt(card: Card, partition: Partition, host: Host, now: Moment, not_probed: str) -> str:
+def _doubt(card: Card, partition: Partition, host: Host, now: Moment, verdict: Verdict) -> str:
     """Why a device without a fault cannot be called healthy."""
     history = partition.history
     if card.presence is Presence.AWAITED:
@@ -124,15 +130,18 @@ def _doubt(card: Card, partition: Partition, host: Host, now: Moment, not_probed
         return "No driver lists it."
     verified = history.last_verified
     fresh = verified is not None and now.since(verified) <= host.stale_after_seconds
-    if history.figures and fresh and card.presence is Presence.LISTED:
+    if history.passed_last and fresh and card.presence is Presence.LISTED:
         return ""
-    if not_probed:
-        return not_probed
-    if history.last_failure and not history.figures:
+    if verdict.not_probed:
+        return verdict.not_probed
+    if history.last_failure and not history.passed_last:
         result = history.last_failure.result
         if result.outcome is Outcome.WRONG_RESULT:
             return "It has not passed a probe since its wrong result."
         how = "failed" if result.failed else "could not be run"
         return f"Its last probe {how}: {result.detail}."
-    since = f"for over {format_duration(host.stale_after_seconds)}" if history.figures else "yet"
-    return f"It has not been probed {since}{'; a job is on it' if card.busy else ''}."
+    since = (
+        f"for over {format_duration(host.stale_after_seconds)}" if history.passed_last else "yet"
+    )
+    unprobed = f"It has not been probed {since}{'; a job is on it' if card.busy else ''}."
+    return f"{unprobed} {verdict.no_light_probe}".rstrip()

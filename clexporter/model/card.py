@@ -54,6 +54,24 @@ class LogState:
 
 
 @dataclass(frozen=True, slots=True)
+class SteadyUse:
+    """The level at which a job's memory use has stayed."""
+
+    used_bytes: int
+    since: Moment
+    last_seen: Moment
+
+
+@dataclass(frozen=True, slots=True)
+class LightStop:
+    """A light probe went wrong beside these jobs, so they get no other."""
+
+    what: str
+    jobs: tuple[Workload, ...]
+    boot: str
+
+
+@dataclass(frozen=True, slots=True)
 class Partition(Judged):
     """One OpenCL device: a whole card, or a part of one. It owns its probes and baselines."""
 
@@ -93,11 +111,14 @@ class Card(Judged):
     job_ended_at: float | None = None
     """Kept until the card has been verified again."""
     burnt_at: Moment | None = None
+    light_stop: LightStop | None = None
     pause: Pause | None = None
 
     # The rest is never stored.
     reading: Reading | None = None
     busy: bool | None = None
+    steady_use: SteadyUse | None = None
+    """Followed only for light probes."""
     xids: tuple[Xid, ...] | None = None
     """The latest in the kernel's log, oldest first. `None` unless that can be read."""
 

@@ -59,7 +59,6 @@ class LightRun:
     operations_per_cycle: dict[int, float]
     """In fp32, by compute unit."""
     clock_hertz: float | None
-    tests_run: int
     longest_launch_seconds: float
     open_seconds: float
     """From the opening of the card to the last result."""
@@ -109,5 +108,7 @@ class Findings:
     burn: Burn | None = None
     light: LightRun | None = None
     mismatches: tuple[Mismatch, ...] = ()
+    tests_started: int = 0
+    """In a light probe, so that the next one goes on from there."""
     after_mark_seconds: float | None = None
     """From the common mark to a light probe's opening of the card."""

@@ -54,9 +54,21 @@ class History:
     diagnostics: dict[Level, Record] = field(default_factory=dict)
     diagnostic_failures: dict[Level, int] = field(default_factory=dict)
     """In a row at each level, since a quick probe cannot tell that they are over."""
+    light_runs: dict[Outcome, int] = field(default_factory=dict)
+    last_light_probe: Record | None = None
+    """Also one that was skipped."""
+    light_turn: int = 0
+    """How many tests its light probes have started."""
     usual_latency_seconds: float | None = None
     baselines: dict[str, dict[str, Baseline]] = field(default_factory=dict)
     """By the conditions under which they were learnt, the latest last; then by test."""
+
+    @property
+    def passed_last(self) -> bool:
+        """Whether no failure has followed its last right result. A light one has no figures."""
+        verified, failure = self.last_verified, self.last_failure
+        since_failure = verified is not None and (not failure or verified.wall > failure.at.wall)
+        return bool(self.figures) or since_failure
 
     @property
     def current_baselines(self) -> dict[str, Baseline]:

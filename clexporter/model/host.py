@@ -39,6 +39,8 @@ class Host:
     config_problem: str = ""
     """Why the daemon goes on with an earlier config file."""
     probing: bool = True
+    light_probes: bool = False
+    """Busy cards get them."""
     sensor_problem: str | None = None
     """Empty while the sensors answer. `None` if there are none to ask."""
     sources: dict[Source, SourceStatus] = field(default_factory=dict)

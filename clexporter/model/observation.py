@@ -29,6 +29,7 @@ class Started(Observation):
     probing: bool = True
     stale_after_seconds: float | None = None
     """Only the daemon knows how often it probes."""
+    light_probes: bool = False
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,6 +5,9 @@ from enum import StrEnum, auto
 
 from clexporter.model.device import ArmControl
 
+LIGHT_LEAD_SECONDS = 10
+"""The time that a light probe's worker has to start and import, before it opens the card."""
+
 
 class Level(StrEnum):
     QUICK = auto()

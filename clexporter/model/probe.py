@@ -55,6 +55,9 @@ class ProbeResult:
 
     @property
     def failed(self) -> bool:
+        """Whether it counts against the card. Beside a job, only a wrong result does."""
+        if self.level is Level.LIGHT:
+            return self.outcome is Outcome.WRONG_RESULT
         return self.outcome not in (Outcome.OK, Outcome.BUSY, Outcome.INCONCLUSIVE)
 
 

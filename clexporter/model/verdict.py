@@ -18,6 +18,10 @@ class Verdict:
     """The state's cause, in a plain sentence."""
     not_probed: str = ""
     """Why the daemon leaves it alone even when it is idle."""
+    light_probes: bool = False
+    """The daemon gives it light probes while it has a job."""
+    no_light_probe: str = ""
+    """Why it gets none beside the job that it has now."""
     comparable: bool = False
     """The figures are recent, and were taken alone and with the usual settings."""
     baseline_ratios: dict[str, float] = field(default_factory=dict)

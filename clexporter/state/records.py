@@ -29,7 +29,7 @@ Records = dict[str, Record]
 _Judged = TypeVar("_Judged", Card, Partition)
 _HOST = "host"
 _NO_VERDICT = Verdict()
-_NEVER_STORED: dict[str, Any] = dict.fromkeys(("reading", "busy", "xids"))
+_NEVER_STORED: dict[str, Any] = dict.fromkeys(("reading", "busy", "steady_use", "xids"))
 
 
 def to_records(host: Host) -> Records:

@@ -34,6 +34,8 @@ def _device_document(card: Card, partition: Partition) -> Document:
         "last_verified": history.last_verified.wall if history.last_verified else None,
         "results": history.figures if card.present else {},
         "last_probe": _record_document(history.last_probe),
+        "last_light_probe": _record_document(history.last_light_probe),
+        "no_light_probe": partition.verdict.no_light_probe or None,
         "last_failure": _record_document(history.last_failure),
         "diagnostics": {level: _record_document(r) for level, r in history.diagnostics.items()},
         "recent": [

@@ -133,6 +133,7 @@ def _light_probe(request: messages.Probe, parent: _Parent) -> ProbeResult:
     if isinstance(found, ProbeResult):
         return found
 
+    parent.send(messages.Stage(messages.LOADING))
     from clexporter.worker.probes.light.probe import probe
 
     return probe(

@@ -1,8 +1,10 @@
 """`wrong_result`: one is enough, and only an operator ends it."""
 
 from clexporter.health.context import Context
+from clexporter.health.events import describe_job
 from clexporter.model.card import Card, Partition
 from clexporter.model.faults import Reason
+from clexporter.model.plan import Level
 from clexporter.model.probe import Outcome, ProbeResult
 
 
@@ -16,4 +18,6 @@ def on_probe(card: Card, partition: Partition, result: ProbeResult, context: Con
         "jobs": card.jobs,
     }
     text = f"It computed a wrong result {result.detail}."
+    if result.level is Level.LIGHT and card.jobs:
+        text += f" {' and '.join(map(describe_job, card.jobs))} ran on it at that time."
     return card.with_fault(Reason.WRONG_RESULT, context.now, text, data)

@@ -49,6 +49,18 @@ METRICS = (
         outlives_card=True,
     ),
     DeviceMetric(
+        "opencl_light_probe_runs_total",
+        "Light probes beside a job, by how they ended. `busy` is one that was skipped or gave way."
+        " Only with `--benchmark.when-busy=light`.",
+        lambda card, part: (
+            ((outcome,), part.history.light_runs.get(outcome, 0))
+            for outcome in EXPORTED_OUTCOMES
+            if part.verdict.light_probes
+        ),
+        ("outcome",),
+        outlives_card=True,
+    ),
+    DeviceMetric(
         "opencl_benchmark_duration_seconds",
         "How long the last probe took, the start of its process included.",
         lambda card, part: (

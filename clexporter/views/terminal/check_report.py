@@ -148,7 +148,9 @@ def _sentences(partition: Partition, result: ProbeResult | None) -> Iterator[str
         return
     if result.detail and not any(result.detail in sentence for sentence in sentences):
         yield f"This run: {result.detail}."
-    if result.contended:
+    if result.findings.light:
+        yield "A job is on the card, so this was a light probe. It judges results, not speed."
+    elif result.contended:
         yield "The device was shared, or hot from a burn, so these figures are not judged."
     elif result.figures and result.level is Level.QUICK:
         by_test = partition.history.current_baselines

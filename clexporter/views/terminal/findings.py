@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from clexporter.model.device import Device
-from clexporter.model.findings import Burn, Sweep, Units
+from clexporter.model.findings import Burn, LightRun, Sweep, Units
 from clexporter.model.plan import Level
 from clexporter.model.probe import ProbeResult
 from clexporter.model.quantity import format_bytes, format_figure
@@ -22,7 +22,9 @@ def describe_findings(result: ProbeResult, device: Device) -> list[Row]:
         rows += _sweep(findings.sweep)
     if findings.burn:
         rows += _burn(findings.burn)
-    if findings.passed and result.level is Level.DEEP:
+    if findings.light:
+        rows += _light(findings.light)
+    if findings.passed and result.level in (Level.DEEP, Level.LIGHT):
         rows.append(("passed", ", ".join(findings.passed)))
     return rows + [("left out", what) for what in findings.left_out]
 
@@ -30,6 +32,16 @@ def describe_findings(result: ProbeResult, device: Device) -> list[Row]:
 def _units(units: Units, device: Device) -> Row:
     slow = f"; slow: {', '.join(map(str, units.slow))}" if units.slow else ""
     return "compute units", f"{units.covered} of {device.compute_units} covered{slow}"
+
+
+def _light(light: LightRun) -> Iterator[Row]:
+    if by_unit := light.operations_per_cycle:
+        slowest = min(by_unit, key=by_unit.__getitem__)
+        least, most = f"{by_unit[slowest]:.1f}", f"{max(by_unit.values()):.1f}"
+        spread = "on every unit" if least == most else f"on unit {slowest}, and up to {most}"
+        yield "work for each cycle", f"{least} fp32 operations {spread}"
+    if light.clock_hertz:
+        yield "clock", f"{light.clock_hertz / 1e6:.0f} MHz"
 
 
 def _sweep(sweep: Sweep) -> Iterator[Row]:

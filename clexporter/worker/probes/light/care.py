@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import pynvml
 
-from clexporter.health.light_obstacles import STEADY_WITHIN_BYTES, obstacle
+from clexporter.health.light_obstacles import CONTEXT_BYTES, STEADY_WITHIN_BYTES, obstacle
 from clexporter.model.device import Device
 from clexporter.model.plan import LightPlan
 from clexporter.model.quantity import format_bytes
@@ -17,7 +17,6 @@ from clexporter.worker.sensors.job_watcher import JobWatcher
 
 _LOOK_SECONDS = 0.01
 _LAST_LOOK_SECONDS = 0.25  # before the mark: a whole reading is too slow to take at the mark
-_CONTEXT_BYTES = 768 << 20  # an H100's takes 527 MiB, and it grows with the number of units
 _TEST_BYTES = 32 << 20  # for the tests' code and buffers
 
 
@@ -33,7 +32,6 @@ class JobCare:
     ) -> None:
         self._device, self._plan = device, plan
         self._read, self._read_free_bytes = read, free_bytes
-        self._steady_bytes = plan.steady_bytes
         self._lock = threading.Lock()
         self._most_free_bytes = 0
         self._own_bytes = 0
@@ -57,10 +55,8 @@ class JobCare:
         if reason := obstacle(self._device, reading, self._plan.least_free_bytes):
             raise Busy(reason)
         assert reading
-        used = reading.memory_used_bytes or 0
-        if self._steady_bytes is None:
-            self._steady_bytes = used
-        if abs(used - self._steady_bytes) > STEADY_WITHIN_BYTES:
+        used, steady = reading.memory_used_bytes or 0, self._plan.steady_bytes
+        if steady is not None and abs(used - steady) > STEADY_WITHIN_BYTES:
             raise Busy("the job's memory use has just changed")
         self._most_free_bytes = reading.memory_free_bytes or 0
 
@@ -74,7 +70,7 @@ class JobCare:
             _sleep_until(mark)
         self._own_bytes = STEADY_WITHIN_BYTES
         self.look()
-        self._own_bytes = _CONTEXT_BYTES
+        self._own_bytes = CONTEXT_BYTES
         if mark is None:
             return None
         late = time.time() - mark

@@ -6,11 +6,12 @@ from dataclasses import replace
 
 import pyopencl as cl
 
+from clexporter.model.cause import Cause
 from clexporter.model.device import Device
 from clexporter.model.findings import Findings, LightRun, Units
 from clexporter.model.messages import OPENING, Stage
 from clexporter.model.plan import Level, Plan
-from clexporter.model.probe import Outcome, ProbeResult
+from clexporter.model.probe import Outcome, ProbeResult, inconclusive
 from clexporter.model.tests import ProbeTest, applicable
 from clexporter.model.text import printable
 from clexporter.worker.probes.light import pace
@@ -63,15 +64,16 @@ def probe(
         findings.units = Units(seen.units_covered)
         session.launch_cycles = int(_LAUNCH_SECONDS * (seen.clock_hertz or _SLOWEST_CLOCK_HERTZ))
 
-        tests_run = 0
         for test in tests:
-            if tests_run and time.monotonic() - opened > _LAST_START_SECONDS:
+            # One test runs in any case. Where each must first be compiled, the cache then fills.
+            out_of_time = findings.tests_started and time.monotonic() > opened + _LAST_START_SECONDS
+            if out_of_time or session.may_be_broken:
                 break
+            findings.tests_started += 1
             stage = f"the {test.name} test"
             checkpoint()
             left_out = findings.left_out
             run_test(test, session)
-            tests_run += 1
             if findings.left_out == left_out:
                 findings.passed += (test.name,)
     except (Busy, WrongResult, BuildFailed, Inconclusive, cl.Error) as error:
@@ -80,7 +82,6 @@ def probe(
     findings.light = LightRun(
         operations_per_cycle=seen.operations_per_cycle,
         clock_hertz=seen.clock_hertz,
-        tests_run=tests_run,
         longest_launch_seconds=session.longest_launch_seconds,
         open_seconds=time.monotonic() - opened,
     )
@@ -99,6 +100,8 @@ def _ended_early(error: Exception, stage: str, is_open: bool) -> ProbeResult:
         return ProbeResult(Outcome.WRONG_RESULT, detail)
     if isinstance(error, Busy):
         return ProbeResult(Outcome.BUSY, str(error))
+    if isinstance(error, Inconclusive):
+        return inconclusive(Cause.DRIVER, detail)
     if isinstance(error, cl.Error) and is_out_of_memory(error):
         # Once the card is open, NVIDIA's OUT_OF_RESOURCES stands for a kernel that failed.
         failed_kernel = is_open and error.code == cl.status_code.OUT_OF_RESOURCES

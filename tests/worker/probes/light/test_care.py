@@ -75,7 +75,7 @@ def test_mode_is_looked_at_again_just_before_the_mark(card, change, reason):
 
 
 def test_job_that_grows_while_the_worker_waits_is_left_alone(card):
-    care = card.care()
+    care = card.care(steady_bytes=card.used)
     card.used += 100 * MIB
     with pytest.raises(Busy, match="memory use has just changed"):
         care.wait_for_mark()
