@@ -53,11 +53,8 @@ def _steady_use(steady: SteadyUse | None, card: Card, context: Context) -> Stead
     used = card.reading.memory_used_bytes if card.reading else None
     if used is None or not card.busy:
         return None
-    own_bytes = CONTEXT_BYTES if context.ours else 0
-    if (
-        steady
-        and -STEADY_WITHIN_BYTES <= used - steady.used_bytes <= STEADY_WITHIN_BYTES + own_bytes
-    ):
+    most_growth = CONTEXT_BYTES if context.ours else STEADY_WITHIN_BYTES
+    if steady and -STEADY_WITHIN_BYTES <= used - steady.used_bytes <= most_growth:
         return replace(steady, last_seen=context.now)
     return None if context.ours else SteadyUse(used, context.now, context.now)
 
@@ -67,9 +64,8 @@ def with_light_probe(card: Card, partition: Partition, record: Record) -> Card:
     result = record.result
     card = card.with_partition(replace(partition, history=_recorded(partition.history, record)))
     if result.outcome in _STOPS:
-        return replace(
-            card, light_stop=LightStop(_STOPS[result.outcome], card.jobs, record.at.boot)
-        )
+        stop = LightStop(_STOPS[result.outcome], card.jobs, record.at.boot)
+        return replace(card, light_stop=stop)
     if result.outcome is Outcome.BUSY and result.duration_seconds:
         # Its worker gave way, perhaps to a change that came and went between two readings.
         return replace(card, steady_use=None)

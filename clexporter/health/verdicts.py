@@ -140,8 +140,6 @@ def _doubt(card: Card, partition: Partition, host: Host, now: Moment, verdict: V
             return "It has not passed a probe since its wrong result."
         how = "failed" if result.failed else "could not be run"
         return f"Its last probe {how}: {result.detail}."
-    since = (
-        f"for over {format_duration(host.stale_after_seconds)}" if history.passed_last else "yet"
-    )
+    since = f"for over {format_duration(host.stale_after_seconds)}" if verified else "yet"
     unprobed = f"It has not been probed {since}{'; a job is on it' if card.busy else ''}."
     return f"{unprobed} {verdict.no_light_probe}".rstrip()
