@@ -13,7 +13,9 @@ POCL := $(if $(filter x86_64,$(shell uname -m)),pocl)
 run: .venv/run.stamp
 	@exec $(BIN)/clexporter $(ARGS)
 
-test: .venv/dev.stamp $(addprefix .tools/,tests.stamp wheels.stamp bin/chromium bin/helm bin/systemd-analyze)
+FETCHED := $(addprefix .tools/,tests.stamp pocl.stamp intel-opencl.stamp)
+
+test: .venv/dev.stamp $(FETCHED) $(addprefix .tools/,wheels.stamp bin/chromium bin/helm bin/systemd-analyze)
 	$(BIN)/pytest $(ARGS)
 
 lint: .venv/dev.stamp
@@ -49,8 +51,9 @@ $(BIN)/uv: | $(BIN)/pip
 	$(INSTALL) --constraint requirements.lock --editable '.[dev]'
 	@touch $@
 
-.tools/tests.stamp: scripts/fetch-tools
-	scripts/fetch-tools tests
+# Without a conda client, the script needs the environment's rattler.
+$(FETCHED): .tools/%.stamp: scripts/fetch-tools | .venv/dev.stamp
+	scripts/fetch-tools $*
 	@touch $@
 
 # The build backend, so that the tests can build a wheel offline.

@@ -95,7 +95,7 @@ def _full_width_test(
 
 
 def _computes_in_fp16(device: Device) -> bool:
-    """NVIDIA's driver compiles for it without listing the extension."""
+    """NVIDIA's cards do, in PTX, though their driver lacks the extension."""
     return device.features.fp16 or (device.compute_capability or (0, 0)) >= (7, 0)
 
 

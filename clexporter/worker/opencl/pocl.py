@@ -4,11 +4,10 @@ import contextlib
 import ctypes
 import itertools
 import os
-import re
 import struct
 from pathlib import Path
 
-from clexporter.model.device import Device
+from clexporter.host.drivers import find_drivers, is_embedded
 
 _DEVICE_RECORD_WORDS = 128
 _WORD_BYTES = ctypes.sizeof(ctypes.c_void_p)
@@ -24,15 +23,15 @@ _CPU_NAMES = {
 _UNKNOWN, _ZEN_3 = b"generic\0", b"znver3\0"
 
 
-def name_the_cpu(device: Device, handle: int) -> None:
-    """Let PoCL build kernels on an x86 processor newer than its LLVM, such as Zen 4 or 5.
+def name_the_cpu(handle: int) -> None:
+    """Let the embedded PoCL build kernels on a processor newer than its LLVM, such as Zen 4 or 5.
 
     LLVM either refuses its own name for it, or crashes on the built-in library that PoCL picks.
     PoCL 3 has no setting for it, so this points the name in PoCL's device record, which follows the
     target triplet, at an older processor with the same instructions.
     """
-    # Only a build for many processors picks its library by their flags, and not by that name.
-    if device.is_cpu and re.search("PoCL.*DISTRO", device.platform.version):
+    # A worker is shown one driver. Any other PoCL has its own LLVM and its own device record.
+    if [is_embedded(driver.name) for driver in find_drivers()] == [True]:
         with contextlib.suppress(OSError):  # most processors do without
             _rename(handle)
 

@@ -23,21 +23,22 @@ static bool points_at(int memory, const char *word, const char *text, size_t siz
     return pread(memory, found, size, (off_t)word) == (ssize_t)size && !memcmp(found, text, size);
 }
 
-/* PoCL's LLVM calls a CPU newer than itself "generic", or Zen 4 "znver3", and cannot compile for it
- * so. The name follows the target triplet in PoCL's private device structure, and no setting
- * overrides it. */
+/* As clexporter/worker/opencl/pocl.py, which explains it, does for the embedded PoCL's own device. */
 static void name_unknown_cpu(void)
 {
     enum { WORDS_SEARCHED = 128 };
+    const bool avx512 = __builtin_cpu_supports("avx512f");
+    const char *name = avx512                           ? "skylake-avx512"
+                       : __builtin_cpu_supports("avx2") ? "haswell"
+                       : __builtin_cpu_supports("avx")  ? "sandybridge"
+                                                        : "x86-64";
     const char **words = (const char **)pocl_device;
     int memory = open("/proc/self/mem", O_RDONLY | O_CLOEXEC);
     for (int i = 1; i < WORDS_SEARCHED; i++)
         if (points_at(memory, words[i - 1], "x86_64-", strlen("x86_64-")) &&
             (points_at(memory, words[i], "generic", sizeof "generic") ||
-             points_at(memory, words[i], "znver3", sizeof "znver3")))
-            words[i] = strdup(__builtin_cpu_supports("avx512vl") ? "skylake-avx512"
-                              : __builtin_cpu_supports("avx2")   ? "haswell"
-                                                                 : "x86-64");
+             (avx512 && points_at(memory, words[i], "znver3", sizeof "znver3"))))
+            words[i] = strdup(name);
     close(memory);
 }
 #else

@@ -4,18 +4,14 @@ import re
 
 import pytest
 
-from tests.machine import TOOLS
 from tests.worker.probes.alone import run_alone
 from tests.worker.probes.cards import check
-
-LIBRARY = TOOLS / "lib/liboclgrind-rt-icd.so"
+from tests.worker.probes.runtimes import RUNTIMES, use_runtime
 
 
 @pytest.fixture
 def oclgrind(machine):
-    lines = (TOOLS / "oclgrind.env").read_text().splitlines()
-    machine.env |= dict(line.split("=", 1) for line in lines)
-    machine.env |= {"OCL_ICD_VENDORS": str(LIBRARY), "OCLGRIND_GLOBAL_MEM_SIZE": str(4 << 20)}
+    use_runtime(machine, "oclgrind")
     return machine
 
 
@@ -25,7 +21,7 @@ def test_kernels_are_opencl_c_1_1_without_races_or_stray_accesses(oclgrind):
     checks |= {"OCLGRIND_BUILD_OPTIONS": "-cl-std=CL1.1", "OCLGRIND_LOG": str(log)}
     status, devices = check(oclgrind, "--benchmark.timeout=3m", env=checks)
     assert (status, devices.keys()) == (0, {"gpu-0"}), devices
-    assert log.read_text() == ""
+    assert (log.read_text(), devices["gpu-0"]["left_out"]) == ("", [])
 
 
 @pytest.mark.parametrize(
@@ -38,7 +34,7 @@ def test_kernels_are_opencl_c_1_1_without_races_or_stray_accesses(oclgrind):
 )
 def test_figure_counts_the_operations_that_a_launch_executes(oclgrind, test, operations):
     oclgrind.env |= {"OCLGRIND_INST_COUNTS": "1", "OCLGRIND_GLOBAL_MEM_SIZE": str(1 << 18)}
-    output, [figures] = run_alone(oclgrind, LIBRARY, [test])
+    output, [figures] = run_alone(oclgrind, RUNTIMES["oclgrind"], [test])
     [counted] = figures.values()
 
     last_launch = output.rpartition("Instructions executed")[2].replace(",", "")

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
+from clexporter.model.device import Device
 from clexporter.model.findings import Units
 from clexporter.model.plan import Level
 from clexporter.model.probe import Figures
@@ -20,17 +21,17 @@ from clexporter.worker.probes.full_width import (
 from clexporter.worker.probes.full_width.evidence import CompilerFault, examine
 from clexporter.worker.probes.full_width.launcher import Launcher, Window
 from clexporter.worker.probes.full_width.table import Table
-from clexporter.worker.probes.runtime.claims import float_claims, has_full_profile
+from clexporter.worker.probes.runtime.claims import FloatClaims, float_claims, has_full_profile
 from clexporter.worker.probes.runtime.session import BuildFailed, Session
 from clexporter.worker.probes.runtime.timing import Sample
 from clexporter.worker.probes.runtime.units import TracedKernel
 from clexporter.worker.probes.runtime.verify import WrongResult
 
-_LAUNCH_SECONDS = 0.02  # far below a display's watchdog
+_LAUNCH_SECONDS = 0.04  # far below a display's watchdog
 _TEST_SECONDS = 0.5  # only an interpreter is too slow for its whole table
-_MAX_GROWTH = 32
 _CPU_GROUPS_PER_UNIT = 16  # of a few, the first core to wake might take all
 _MAX_REASON_CHARACTERS = 300
+_BY_THE_PTX_MANUAL = FloatClaims(rounds_to_nearest=True, denormals=True, infinities=True)
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,9 +39,8 @@ class _Case:
     table: Callable[[Session, int], Table]
     rows: int
     cycles_per_row: int
-    """Of an H100's unit, for one work-group."""
+    """That a unit of an H200 takes for one work-group."""
     groups_per_unit: int = 2
-    program: str = "full_width/program.cl"
 
 
 def _integers(bits: int) -> Callable[[Session, int], Table]:
@@ -50,22 +50,22 @@ def _integers(bits: int) -> Callable[[Session, int], Table]:
 def _floats(bits: int) -> Callable[[Session, int], Table]:
     def table(session: Session, rows: int) -> Table:
         own, single = (float_claims(session.cl_device, each) for each in (bits, 32))
+        if bits == 16 and not session.device.features.fp16:
+            own = _BY_THE_PTX_MANUAL
         return floats.table(session.random, rows, bits, own, single)
 
     return table
 
 
 _CASES = {
-    "int32": _Case(_integers(32), 2048, 600),
-    "int64": _Case(_integers(64), 1024, 1500),
-    "fp32": _Case(_floats(32), 2048, 800),
-    "fp64": _Case(_floats(64), 2048, 1500),
-    "fp16": _Case(_floats(16), 1024, 800, program="full_width/program_fp16.cl"),
-    "functions": _Case(lambda session, rows: functions.table(session.random, rows), 1024, 1000),
-    "scatter": _Case(
-        lambda session, rows: scatter.table(session.random, rows, session.device), 256, 3000
-    ),
-    "registers": _Case(lambda session, rows: registers.table(session.random, rows), 256, 1500, 4),
+    "int32": _Case(_integers(32), 2048, 550),
+    "int64": _Case(_integers(64), 1024, 2200),
+    "fp32": _Case(_floats(32), 2048, 500),
+    "fp64": _Case(_floats(64), 2048, 6000),  # 1,700, but most cards have far fewer fp64 lanes
+    "fp16": _Case(_floats(16), 1024, 800),
+    "functions": _Case(lambda it, rows: functions.table(it.random, rows), 1024, 950),
+    "scatter": _Case(lambda it, rows: scatter.table(it.random, rows, it.device), 256, 1500),
+    "registers": _Case(lambda it, rows: registers.table(it.random, rows), 256, 1300, 4),
 }
 
 
@@ -87,12 +87,12 @@ def _run_whole_table(session: Session, name: str) -> None:
     groups_per_unit = _CPU_GROUPS_PER_UNIT if session.device.is_cpu else case.groups_per_unit
     with _prepared(session, name, groups_per_unit) as check:
         done = rows = 1
-        seconds = check(0, rows).host
+        sample = check(0, rows)
         deadline = time.monotonic() + _TEST_SECONDS  # drivers finish compiling at the first launch
         while done < case.rows and time.monotonic() < deadline:
-            growth = min(_LAUNCH_SECONDS / seconds, _MAX_GROWTH)
+            growth = _LAUNCH_SECONDS / session.stopwatch.working_time(sample)
             rows = _power_of_two(min(rows * growth, 2 * (case.rows - done) - 1))
-            seconds = check(done, rows).host
+            sample = check(done, rows)
             done += rows
 
 
@@ -100,6 +100,12 @@ def _run_briefly(session: Session, name: str) -> None:
     """In one launch, with one work-group on each unit."""
     with _prepared(session, name, 1) as check:
         check(0, _power_of_two(session.launch_cycles / _CASES[name].cycles_per_row))
+
+
+def _program(name: str, device: Device) -> str:
+    if name != "fp16":
+        return "program"
+    return "program_fp16" if device.features.fp16 else "program_fp16_ptx"
 
 
 def _power_of_two(most: float) -> int:
@@ -117,7 +123,7 @@ def _prepared(
         raise BuildFailed("the device has no 64-bit integers")
     traced = TracedKernel.build(
         session,
-        case.program,
+        f"full_width/{_program(name, device)}.cl",
         f"full_width_{name}",
         HAS_INT64=int(has_int64),
         HAS_FP64=int(bool(device.features.fp64)),

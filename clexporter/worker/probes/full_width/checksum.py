@@ -48,4 +48,5 @@ def _keys(rows: NDArray[np.intp]) -> Words:
 def _scramble(x: Words) -> Words:
     x = (x ^ x >> 16) * np.uint32(_FIRST_FACTOR)
     x = (x ^ x >> 15) * np.uint32(_SECOND_FACTOR)
-    return x ^ x >> 16
+    scrambled: Words = x ^ x >> 16
+    return scrambled

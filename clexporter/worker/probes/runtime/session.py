@@ -50,7 +50,7 @@ class Session:
         """The driver failed to run hand-written PTX, and may have lost the context with it."""
         self.stopwatch = Stopwatch()
         self.random = np.random.default_rng()
-        pocl.name_the_cpu(device, handle)
+        pocl.name_the_cpu(handle)
         self.cl_device = cl.Device.from_int_ptr(handle, retain=False)
         opened = opened or open_context(handle)
         calls.check("clCreateContext", opened.status)

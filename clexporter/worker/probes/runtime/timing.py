@@ -63,17 +63,17 @@ class Stopwatch:
         """Grow a launch from size 1 until it takes about `target` seconds, or has size `most`."""
         size = 1
         while size < most:
-            seconds = self._working_time(run(size))
+            seconds = self.working_time(run(size))
             if seconds > target / 2:
                 # One more look, so that a hiccup of the host does not leave the launch tiny.
-                seconds = min(seconds, self._working_time(run(size)))
+                seconds = min(seconds, self.working_time(run(size)))
             growth = target / seconds
             size = max(size, min(int(size * min(growth, _MAX_GROWTH)), most))
             if growth < 2:
                 break
         return size
 
-    def _working_time(self, sample: Sample) -> float:
+    def working_time(self, sample: Sample) -> float:
         # By the host's clock, since a timer that reads too little would let launches run away.
         return max(sample.host - self.round_trip, sample.host / 4)
 

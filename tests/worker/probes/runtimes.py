@@ -1,0 +1,21 @@
+"""The real OpenCL runtimes for a CPU. `make test` fetches them to where no loader looks."""
+
+from tests.machine import TOOLS
+from tests.simulator.library import embedded_pocl
+
+RUNTIMES = {
+    "embedded-pocl": embedded_pocl(),
+    "current-pocl": TOOLS / "pocl/usr/lib/libpocl.so.2",
+    "intel": TOOLS / "intel-opencl/usr/lib/libintelocl.so",
+    "oclgrind": TOOLS / "lib/liboclgrind-rt-icd.so",
+}
+
+
+def use_runtime(machine, name):
+    """Make it the machine's only driver."""
+    assert RUNTIMES[name].exists(), f"{RUNTIMES[name]} is missing. `make test` fetches it"
+    machine.env["OCL_ICD_VENDORS"] = str(RUNTIMES[name])
+    if name == "oclgrind":
+        lines = (TOOLS / "oclgrind.env").read_text().splitlines()
+        machine.env |= dict(line.split("=", 1) for line in lines)
+        machine.env["OCLGRIND_GLOBAL_MEM_SIZE"] = str(4 << 20)
