@@ -32,6 +32,12 @@ def test_check_names_the_unit_the_operation_the_operands_and_both_results(machin
     assert "fp32 fma of 0x" in card["detail"]
     assert "on compute unit 3, work-group 3, lane 5; it repeats" in card["detail"]
 
+    [mismatch] = card["mismatches"]
+    assert (mismatch["unit"], mismatch["operation"], mismatch["repeats"]) == (3, "fma", True)
+    assert int(mismatch["operands"][1], 16) & 1
+    [evidence] = card["fault_details"]["wrong_result"]["evidence"]
+    assert evidence["data"]["findings"]["mismatches"] == [mismatch]
+
 
 def test_operands_and_results_are_those_that_the_lane_really_had(machine):
     defects = [Defect.stuck("int32", "a", 9, 1), Defect.stuck_result("int64", 1, 30, 1)]
