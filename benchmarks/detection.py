@@ -14,14 +14,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from clexporter.health.baselines import CONFIRMING_PROBES, LEAST_SAMPLES
+from clexporter.health.baselines import LEAST_SAMPLES
+from clexporter.model.policy import Thresholds
 from tests.machine import Machine
 from tests.simulator import Alias, Driver, Flip, StuckBit, TransferFlip, build, nvidia_gpu
 from tests.simulator.devices import MIB
 from tests.worker.probes.deep.flips import FLIPS
 
 CARD = nvidia_gpu(CL_DEVICE_MAX_COMPUTE_UNITS=4, CL_DEVICE_GLOBAL_MEM_SIZE=64 * MIB)
-PROBES_BY_LEVEL = {"quick": CONFIRMING_PROBES, "deep": 1}
+PROBES_BY_LEVEL = {"quick": Thresholds().slow_probes, "deep": 1}
 HANG_TIMEOUT = "--benchmark.timeout=5s"
 FP64_LAUNCH = 14  # fp32 and fp64 each launch a kernel of this name about ten times
 

@@ -72,6 +72,8 @@ def fault_lines(faults: Faults) -> Iterator[str]:
     for name in ("stuck", "alias"):
         if value := getattr(faults, name):
             yield line(name, *astuple(value))
+    if faults.refuses_ptx:
+        yield line("refuses_ptx")
     if faults.defect:
         yield line("defect", *faults.defect.words)
     if faults.slow_unit:

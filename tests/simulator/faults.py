@@ -68,6 +68,7 @@ class Faults:
     stuck: StuckBit | None = None
     alias: Alias | None = None
     wrong_unit: int | None = None  # the multiply-adds of its speed tests are off by one
+    refuses_ptx: bool | None = None  # even the statements that icd/units.c knows
     defect: Defect | None = None
     slow_unit: tuple[int, float] | None = None  # the unit, and how much longer its sums take
     taken: int | None = None  # bytes of the memory that someone else holds

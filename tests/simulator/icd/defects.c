@@ -26,8 +26,8 @@ static struct {
 static const char PRELUDE[] =
     "ulong through_lane(ulong operation, ulong a, ulong b, ulong c, ulong right) {\n"
     "    global long *wiring = (global long *)" SPELLED(WIRING) ";\n"
-    "    if ((wiring[1] >= 0 && wiring[1] != $UNIT) ||\n"
-    "        (wiring[2] >= 0 && wiring[2] != get_local_id(0))) return right;\n"
+    "    if ((wiring[2] >= 0 && wiring[2] != get_local_id(0)) ||\n"
+    "        (wiring[1] >= 0 && wiring[1] != $UNIT)) return right;\n"
     "    wiring[3] = operation; wiring[4] = a; wiring[5] = b; wiring[6] = c; wiring[7] = right;\n"
     "    long function = wiring[0];\n"
     "    __asm__ volatile(\"mov %%rsp, %%r12; sub $128, %%rsp; and $-16, %%rsp;\"\n"

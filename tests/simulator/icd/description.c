@@ -104,6 +104,8 @@ static void read_fault(const char *name, struct faults *faults)
         read_flip(&faults->flip);
     else if (names(name, "flip_transfer"))
         read_flip(&faults->flip_transfer);
+    else if (names(name, "refuses_ptx"))
+        faults->refuses_ptx = true;
     else if (names(name, "defect"))
         read_defect(&faults->defect);
     else

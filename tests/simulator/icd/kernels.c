@@ -106,6 +106,7 @@ static cl_int launch(cl_command_queue queue, cl_kernel kernel, cl_uint dimension
     if (status || (status = reach("kernel", device)) || (status = page_in(kernel)))
         return status;
 
+    count_units(device);
     arm_defect(device, name);
     wait_until(now() + device->faults.latency);
     const size_t items = global ? global[0] : 0, groups = local ? items / MAX(local[0], 1) : 1;

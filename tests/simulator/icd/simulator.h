@@ -56,6 +56,7 @@ struct faults {
     struct stuck stuck;
     struct alias alias;
     struct defect defect;
+    bool refuses_ptx;
     struct {
         bool set;
         int unit;
@@ -192,6 +193,8 @@ cl_int page_in(cl_kernel kernel);
 
 /* units.c: takes over `source`, and returns what PoCL is to compile instead. */
 char *place_on_units(cl_device_id device, char *source);
+/* Tells the next launch how many there are, so that cards of all sizes share their kernels. */
+void count_units(cl_device_id device);
 char *replace(char *text, const char *old, const char *new);
 /* Memory at an address that kernels can hold: the same in every process, so that they are cached. */
 void *map_at(size_t address, size_t size);

@@ -13,6 +13,7 @@
 #define READ_CYCLES "asm volatile(\"mov.u64 %0, %%clock64;\" : \"=l\"(cycles));"
 
 #define CLOCKS 0x200000000000
+#define UNIT_COUNT 0x200000200000
 
 enum { MAX_UNITS = 1024, STEP_NANOSECONDS = 10000 };
 
@@ -53,17 +54,20 @@ char *replace(char *text, const char *old, const char *new)
     return text;
 }
 
-static char *with_number(char *text, const char *name, long value)
+void count_units(cl_device_id device)
 {
-    char digits[24];
-    snprintf(digits, sizeof digits, "%ld", value);
-    return replace(text, name, digits);
+    static cl_uint *count;
+    if (!count)
+        count = map_at(UNIT_COUNT, sizeof *count);
+    const struct answer *units = find_answer(device->answers, CL_DEVICE_MAX_COMPUTE_UNITS);
+    *count = units && units->size ? *(cl_uint *)units->bytes : 1;
 }
 
 char *place_on_units(cl_device_id device, char *source)
 {
     const struct faults *faults = &device->faults;
-    if (find_answer(device->answers, CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV)) {
+    if (find_answer(device->answers, CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV) &&
+        !faults->refuses_ptx) {
         set_clocks(faults);
         source = replace(source, READ_UNIT, "unit = $UNIT;");
         source = replace(source, READ_TIME,
@@ -74,12 +78,12 @@ char *place_on_units(cl_device_id device, char *source)
                          " + 5 * $UNIT; cycles = clock[3] += clock[1] * (clock[4]++ & 1); }");
     }
     if (faults->wrong_unit.set) {
-        source = replace(source, "= MULTIPLY_ADD(", "= (char)($UNIT == $WRONG) + MULTIPLY_ADD(");
-        source = with_number(source, "$WRONG", faults->wrong_unit.unit);
+        char edit[64];
+        sprintf(edit, "= (char)($UNIT == %d) + MULTIPLY_ADD(", faults->wrong_unit.unit);
+        source = replace(source, "= MULTIPLY_ADD(", edit);
     }
     if (faults->defect.kernel)
         source = wire_defect(source);
-    source = replace(source, "$UNIT", "((uint)get_group_id(0) % $COUNT)");
-    const struct answer *units = find_answer(device->answers, CL_DEVICE_MAX_COMPUTE_UNITS);
-    return with_number(source, "$COUNT", units && units->size ? *(cl_uint *)units->bytes : 1);
+    return replace(source, "$UNIT",
+                   "((uint)get_group_id(0) % *(global const uint *)" SPELLED(UNIT_COUNT) ")");
 }

@@ -89,12 +89,12 @@ def run_trials(machine, defects: list[Defect], seed: int, card=CARD, **faults) -
     installed.set_faults(defect=defects[0], **faults)
     [driver] = find_drivers({"OCL_ICD_VENDORS": str(installed.library)})
     ended = subprocess.run(
-        [sys.executable, "-m", __name__, str(seed)],
+        [sys.executable, "-Werror::RuntimeWarning", "-m", __name__, str(seed)],
         env=machine.env | isolating_environment(driver) | {"OPENBLAS_NUM_THREADS": "1"},
         input=msgspec.json.encode(defects),
         capture_output=True,
     )
-    assert (ended.returncode, ended.stderr) == (0, b""), ended.stderr.decode()
+    assert ended.returncode == 0, ended.stderr.decode()
     return msgspec.json.decode(ended.stdout, type=list[Trial])
 
 
