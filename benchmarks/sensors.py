@@ -1,4 +1,4 @@
-"""Compares every NVIDIA sensor with nvidia-smi, on an idle card and under a PyTorch matrix loop.
+"""Compares every NVIDIA sensor with nvidia-smi, on an idle card and under two PyTorch loops.
 
     .venv/bin/python -m benchmarks.sensors
 
@@ -45,9 +45,9 @@ SENSORS = [
     ("link.generation", "pci/pci_gpu_link_info/pcie_gen/current_link_gen", 1, 0),
     ("link.max_generation", "pci/pci_gpu_link_info/pcie_gen/max_link_gen", 1, 0),
     ("pcie_replays", "pci/replay_counter", 1, 0),
-    # Over 20 ms, in which the traffic of the queries themselves counts.
-    ("pcie_bytes_per_second.transmit", "pci/tx_util", 1024, 1e8),
-    ("pcie_bytes_per_second.receive", "pci/rx_util", 1024, 1e8),
+    # Over 20 ms, in which the traffic of the queries themselves counts. Also see `TRAFFIC_NOISE`.
+    ("pcie_bytes_per_second.transmit", "pci/tx_util", 1024, 2e7),
+    ("pcie_bytes_per_second.receive", "pci/rx_util", 1024, 2e7),
     ("recovery_action", "gpu_recovery_action", 1, 0),
     ("sram_corrected_errors", "ecc_errors/volatile/sram_correctable", 1, 0),
     ("sram_uncorrected_errors", "ecc_errors/volatile/sram_uncorrectable_secded", 1, 0),
@@ -60,6 +60,8 @@ SENSORS = [
     ("retirement_pending", "retired_pages/pending_retirement", 1, 0),
     ("fabric.links_up", "links", 1, 0),
 ]
+TRAFFIC_NOISE = 0.1
+SETTLING_SECONDS = 3
 LOAD = """
 import torch
 a = torch.randn(8192, 8192, dtype=torch.bfloat16, device="cuda")
@@ -68,6 +70,16 @@ print(flush=True)
 while True:
     for _ in range(50):
         a @ a
+    torch.cuda.synchronize()
+"""
+COPIES = """
+import torch
+host = torch.empty(1 << 30, dtype=torch.uint8, pin_memory=True)
+card = host.cuda()
+print(flush=True)
+while True:
+    for _ in range(20):
+        card.copy_(host, non_blocking=True)
     torch.cuda.synchronize()
 """
 
@@ -82,7 +94,7 @@ def card():
 
 
 def other_columns():
-    lines = smi("dmon", "--gpm-metrics", "1,2,5,10", "-c", "3").splitlines()
+    lines = smi("dmon", "--gpm-metrics", "1,2,5,10", "-c", "2").splitlines()
     names, last = lines[0].lstrip("#").split(), lines[-1].split()
     links = len(re.findall(r"Link \d+: [\d.]+ GB/s", smi("nvlink", "-s")))
     columns = {f"dmon {name}": value for name, value in zip(names, last, strict=True)}
@@ -124,16 +136,17 @@ def compare(title):
     columns, before = other_columns(), card()
     address = PciAddress.parse(before.findtext("pci/pci_bus_id"))
     reading, seconds = read(address)
-    start, after = time.monotonic(), card()
+    start, after, later_columns = time.monotonic(), card(), other_columns()
     print(f"\n{reading.model}, {title}. A reading takes {seconds:.3f} s of a processor.")
     rows = []
     for path, place, unit, tolerance in SENSORS:
-        texts = [columns.get(place) or each.findtext(place) for each in (before, after)]
+        sides = (columns, before), (later_columns, after)
+        texts = [named.get(place) or tree.findtext(place) for named, tree in sides]
         theirs = [value * unit for value in map(number, texts) if value is not None]
-        rows.append((path, ours(reading, path), theirs, tolerance))
+        noise = TRAFFIC_NOISE * max(theirs, default=0) if "bytes_per_second" in path else 0
+        rows.append((path, ours(reading, path), theirs, tolerance + noise))
 
     # nvidia-smi shows no energy, so the counter's growth is held against its power.
-    time.sleep(2)
     later, _ = read(address)
     watts = (later.energy_joules - reading.energy_joules) / (time.monotonic() - start)
     power = [number(each.findtext(SENSORS[2][1])) for each in (after, card())]
@@ -153,13 +166,15 @@ def compare(title):
 
 def main():
     failures = compare("idle")
-    with subprocess.Popen([sys.executable, "-c", LOAD], stdout=subprocess.PIPE) as job:
-        try:
-            if not job.stdout.readline():
-                sys.exit("the load did not start: it needs PyTorch with CUDA")
-            failures += compare("under a bf16 matrix loop")
-        finally:
-            job.kill()
+    for title, load in (("under a bf16 matrix loop", LOAD), ("under copies to it", COPIES)):
+        with subprocess.Popen([sys.executable, "-c", load], stdout=subprocess.PIPE) as job:
+            try:
+                if not job.stdout.readline():
+                    sys.exit("the load did not start: it needs PyTorch with CUDA")
+                time.sleep(SETTLING_SECONDS)
+                failures += compare(title)
+            finally:
+                job.kill()
     sys.exit(f"{failures} values differ from nvidia-smi's" if failures else 0)
 
 

@@ -1,7 +1,8 @@
 """The jobs that need a driver. Each runs in a worker, and returns a value unless interrupted."""
 
+import contextlib
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 
 from clexporter.config.settings import Settings
@@ -21,12 +22,15 @@ from clexporter.model.pause import PAUSED
 from clexporter.model.plan import LIGHT_LEAD_SECONDS, Level, Plan
 from clexporter.model.probe import Outcome, ProbeResult, inconclusive
 from clexporter.model.reading import Reading
+from clexporter.model.source import merged, no_answer
+from clexporter.model.vendors import VENDORS
 from clexporter.state.locks import WORKERS, CardLock, LockSet
 
 LIGHT_ENVIRONMENT = {"CUDA_DEVICE_MAX_CONNECTIONS": "1"}
 """With one queue to the card, the context is made 0.1 s sooner, so it is held for less time."""
 
 _EXIT_PATIENCE_SECONDS = 2
+_SENSOR_PATIENCE = 0.75  # of the timeout, so that the worker can still answer for the other cards
 _STILL_BLOCKED = Failure(Outcome.TIMEOUT, "the last worker is still blocked in the driver")
 
 
@@ -54,8 +58,7 @@ class Jobs:
         try:
             if why := _why_no_listing(self._recorder.refresh()):
                 return Listing(driver, DriverStatus.PAUSED, why)
-            environment = cache_environment() | isolating_environment(driver)
-            answer = self._ask(f"driver {driver.name}", request, environment, _why_no_listing)
+            answer = self._list(driver, request)
         except OSError as error:
             return Listing(driver, DriverStatus.ERROR, shortage(error), cause=Cause.RESOURCES)
         if isinstance(answer, Failure):
@@ -66,20 +69,50 @@ class Jobs:
         problem = None if listing.up else host_problem(listing.detail)
         return replace(listing, cause=problem.cause, detail=problem.text) if problem else listing
 
-    def read_sensors(self, cards: Mapping[PciAddress, int | None]) -> tuple[Reading, ...] | str:
-        """The readings, or why there are none."""
+    def read_sensors(self, cards: Mapping[PciAddress, int | None]) -> tuple[messages.Sensed, str]:
+        """What could be read, and the reason if that is nothing. May raise OSError."""
         paused = _paused_for_nvml(self._recorder.refresh())
-        wanted = tuple(item for item in cards.items() if item[0] not in paused)
-        request = messages.ReadSensors(wanted, self._settings.paths)
+        wanted = {address: vendor for address, vendor in cards.items() if address not in paused}
+        sensed, problem = self._read_together(wanted, paused)
+        if problem and problem.outcome is Outcome.CRASH and not problem.cause and len(wanted) > 1:
+            # It may be one card's doing, which must not cost the others their sensors.
+            parts = [self._read_together({a: v}, paused)[0] for a, v in wanted.items()]
+            sensed = messages.Sensed(
+                tuple(reading for part in parts for reading in part.readings),
+                merged(status for part in parts for status in part.sources),
+            )
+        return sensed, str(problem) if problem and not sensed.readings else ""
 
-        def newly_paused(host: Host) -> str:
-            return "a card was paused" if _paused_for_nvml(host) - paused else ""
+    def _read_together(
+        self, cards: Mapping[PciAddress, int | None], paused: set[PciAddress | None]
+    ) -> tuple[messages.Sensed, Failure | None]:
+        """Leaves out the cards on which an earlier worker is still blocked."""
+        timeout = self._settings.inventory_timeout
+        subjects = {address: f"sensors of {address}" for address in cards}
+        with self._turn(subjects.values()) as (locks, blocked):
+            asked = tuple(item for item in cards.items() if subjects[item[0]] not in blocked)
+            patience = timeout * _SENSOR_PATIENCE
+            request = messages.ReadSensors(asked, self._settings.paths, patience, bool(paused))
+            options = WorkerOptions(timeout=timeout, environment={}, locks=locks.descriptor)
+            subject = " and ".join(subjects[address] for address, _ in asked)
+            answer = self._run(subject, request, options, _newly_paused(paused)) if asked else None
+            sensed = answer if isinstance(answer, messages.Sensed) else messages.Sensed(())
+            answered = {a for a, _ in asked if sensed is answer and a not in sensed.hung}
+            for address in answered:
+                locks.release(CardLock.OPENED.of(subjects[address]))  # the worker may live on
 
-        try:
-            answer = self._ask("sensors", request, {}, newly_paused)
-        except OSError as error:
-            return shortage(error)
-        return answer.readings if isinstance(answer, messages.Sensed) else str(answer)
+        failure = answer if isinstance(answer, Failure) else None
+        if sensed.hung:
+            failure = Failure(Outcome.TIMEOUT, f"no answer within {patience:g}s")
+        if failure and failure.cause:
+            return sensed, failure  # the host's trouble, which says nothing of any source
+        silent = [
+            no_answer(VENDORS[vendor].source, address)
+            for address, vendor in cards.items()
+            if address not in answered and vendor in VENDORS
+        ]
+        sensed = messages.Sensed(sensed.readings, merged((*sensed.sources, *silent)))
+        return sensed, failure or (_STILL_BLOCKED if blocked else None)
 
     def probe(self, job: ProbeJob, cache: Mapping[str, str]) -> tuple[ProbeResult, Reading | None]:
         """`cache` are the variables that say where the driver keeps compiled kernels."""
@@ -116,11 +149,14 @@ class Jobs:
 
     def _run_on_card(self, job: ProbeJob, cache: Mapping[str, str]) -> messages.Reply | Failure:
         device = job.device
-        request = messages.Probe(job.driver, self._settings.paths, device, job.plan)
+        paused = _paused_for_nvml(self._recorder.refresh())
+        beside_paused = bool(paused) and device.vendor_id == NVIDIA
+        request = messages.Probe(job.driver, self._settings.paths, device, job.plan, beside_paused)
 
         def card_pause(host: Host) -> str:
             found = host.find(device.id)
-            return why_paused(found[0], host).removesuffix(".") if found else ""
+            own = why_paused(found[0], host).removesuffix(".") if found else ""
+            return own or _newly_paused(paused)(host)
 
         with self._recorder.locks.lock_set() as locks:
             if not locks.take(CardLock.OPENED.of(device.id), _EXIT_PATIENCE_SECONDS):
@@ -141,29 +177,37 @@ class Jobs:
             return LIGHT_LEAD_SECONDS + self._recorder.policy.thresholds.light_timeout_seconds
         return self._settings.benchmark_timeout
 
-    def _ask(
-        self,
-        subject: str,
-        request: messages.Request,
-        environment: Mapping[str, str],
-        card_pause: Callable[[Host], str],
-    ) -> messages.Reply | Failure:
-        with self._recorder.locks.lock_set() as own, self._recorder.locks.lock_set() as locks:
-            owned, opened = CardLock.OWNED.of(subject), CardLock.OPENED.of(subject)
-            deadline = time.monotonic() + _EXIT_PATIENCE_SECONDS
-            # Several processes may ask at once, but none beside a worker that was given up on.
-            while own.others_hold(opened) and not own.others_hold(owned):
-                if time.monotonic() > deadline:
-                    return _STILL_BLOCKED
-                time.sleep(0.05)
-            own.take(owned, shared=True)
-            locks.take(opened, shared=True)
+    def _list(self, driver: Driver, request: messages.ListDevices) -> messages.Reply | Failure:
+        subject = f"driver {driver.name}"
+        environment = cache_environment() | isolating_environment(driver)
+        with self._turn([subject]) as (locks, blocked):
+            if blocked:
+                return _STILL_BLOCKED
+            timeout = self._settings.inventory_timeout
             options = WorkerOptions(
-                timeout=self._settings.inventory_timeout,
-                environment=environment,
-                locks=locks.descriptor,
+                timeout=timeout, environment=environment, locks=locks.descriptor
             )
-            return self._run(subject, request, options, card_pause)
+            return self._run(subject, request, options, _why_no_listing)
+
+    @contextlib.contextmanager
+    def _turn(self, subjects: Collection[str]) -> Iterator[tuple[LockSet, set[str]]]:
+        """Gives the locks for a worker, and the subjects that it must leave alone.
+
+        Several processes may ask at once, but none beside a worker that was given up on.
+        """
+        with self._recorder.locks.lock_set() as own, self._recorder.locks.lock_set() as locks:
+
+            def is_blocked(subject: str) -> bool:
+                opened, owned = CardLock.OPENED.of(subject), CardLock.OWNED.of(subject)
+                return own.others_hold(opened) and not own.others_hold(owned)
+
+            deadline = time.monotonic() + _EXIT_PATIENCE_SECONDS
+            while (blocked := set(filter(is_blocked, subjects))) and time.monotonic() < deadline:
+                time.sleep(0.05)
+            for subject in set(subjects) - blocked:
+                own.take(CardLock.OWNED.of(subject), shared=True)
+                locks.take(CardLock.OPENED.of(subject), shared=True)
+            yield locks, blocked
 
     def _run(
         self,
@@ -210,6 +254,10 @@ def _why_no_listing(host: Host) -> str:
 def _paused_for_nvml(host: Host) -> set[PciAddress | None]:
     """sysfs can be read without opening a card, but NVML cannot."""
     return {c.device.pci_address for c in host.paused_cards if c.device.vendor_id == NVIDIA}
+
+
+def _newly_paused(paused: set[PciAddress | None]) -> Callable[[Host], str]:
+    return lambda host: "a card was paused" if _paused_for_nvml(host) - paused else ""
 
 
 def _only(device: Device) -> dict[str, str]:

@@ -177,11 +177,10 @@ class Monitor:
         if not cards:
             return Sensed(start)
         ours = self._in_our_use(start)
-        answer = self.jobs.read_sensors(cards)
+        answer, problem = self.jobs.read_sensors(cards)
         ours |= self._in_our_use(start)
-        if isinstance(answer, str):
-            return Sensed(self.recorder.now(), {}, ours, answer)
-        return Sensed(self.recorder.now(), {each.address: each for each in answer}, ours, "")
+        readings = {each.address: each for each in answer.readings}
+        return Sensed(self.recorder.now(), readings, ours, problem, answer.sources)
 
     def _in_our_use(self, since: Moment) -> frozenset[str]:
         """The cards on which a probe, of any process, has run since about then."""

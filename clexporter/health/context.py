@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from clexporter.model.host import Host
 from clexporter.model.moment import Moment
-from clexporter.model.observation import Observation
+from clexporter.model.observation import Observation, Probed
 from clexporter.model.policy import Policy, Thresholds
 
 
@@ -24,3 +24,8 @@ class Context:
     @property
     def thresholds(self) -> Thresholds:
         return self.policy.thresholds
+
+    @property
+    def ends_burn(self) -> bool:
+        """The reading was taken as a burn ended, so under sustained load."""
+        return isinstance(self.seen, Probed) and self.seen.result.findings.burn is not None

@@ -11,6 +11,7 @@ from clexporter.inventory.unlisted import unlisted_cards
 from clexporter.model.card import Card, LogState, Partition, Presence
 from clexporter.model.device import Device
 from clexporter.model.driver import Driver, DriverStatus, Listing
+from clexporter.model.faults import FAULTS
 from clexporter.model.host import Host
 from clexporter.model.survey import Survey
 
@@ -27,6 +28,7 @@ def with_survey(host: Host, survey: Survey) -> Host:
 
     claimed = {card.key for card in earlier.values()}
     rest = [c for c in known if c.key not in claimed and not _is_superseded(c, present, absorbed)]
+    present = [_with_evidence_of_parts(card, known) for card in present]
     unseen, replaced = _in_their_slots(rest, present, earlier)
     hidden = [card for card in unseen if _is_hidden(card, survey)]
     lost = [card for card in unseen if not _is_hidden(card, survey)]
@@ -42,7 +44,7 @@ def with_survey(host: Host, survey: Survey) -> Host:
         cards=_in_order(cards),
         listed=True,
         booting=survey.booting,
-        hides_cards=any(survey.hiding.values()),
+        hides_cards=any(map(survey.may_hide, survey.hiding)),
         hidden=tuple(hidden),
         retired=retired.bounded(c for c in (*host.retired, *replaced) if c.key not in claimed),
         forgotten={k: at for k, at in host.forgotten.items() if k in too_old or k in addresses},
@@ -81,19 +83,39 @@ def _carried(card: Card, old: Card) -> Card:
         old = retired.returned(old)
     if old.id != card.id:
         old = replace(old, reading=None, busy=None)
-    partitions = card.partitions  # figures mean nothing for parts of another size
-    if len(old.partitions) == len(partitions):
-        pairs = zip(old.partitions, partitions, strict=True)
-        partitions = tuple(replace(before, device=now.device) for before, now in pairs)
+    partitions, hidden = _carried_partitions(card, old)
     return replace(
         old,
         id=card.id,
         partitions=partitions,
+        hidden_partitions=hidden,
         presence=card.presence,
         sighting=card.sighting,
         serial=card.serial or old.serial,
         vbios=card.vbios or old.vbios,
     )
+
+
+def _carried_partitions(
+    card: Card, old: Card
+) -> tuple[tuple[Partition, ...], tuple[Partition, ...]]:
+    """Those that are listed, with their histories, and those that this process's variables hide."""
+    known = sorted((*old.partitions, *old.hidden_partitions), key=lambda p: label_order(p.device))
+    if len(known) == len(card.partitions):
+        pairs = zip(known, card.partitions, strict=True)
+        return tuple(replace(before, device=now.device) for before, now in pairs), ()
+    by_id = {partition.id: partition for partition in known}
+    same_parts = all(
+        now.id in by_id and by_id[now.id].device.compute_units == now.device.compute_units
+        for now in card.partitions
+    )
+    # One that was listed under these very variables is not one that they hide.
+    same_view = card.sighting.hiding == old.sighting.hiding
+    is_lost = same_view and len(card.partitions) < len(old.partitions)
+    if not same_parts or not card.sighting.hiding or is_lost:
+        return card.partitions, ()  # figures mean nothing for parts of another size
+    listed = tuple(replace(by_id.pop(now.id), device=now.device) for now in card.partitions)
+    return listed, tuple(by_id.values())
 
 
 def same_chip(first: Device, second: Device) -> bool:
@@ -104,13 +126,24 @@ def same_chip(first: Device, second: Device) -> bool:
     return (one.domain, one.bus, one.device) == (other.domain, other.bus, other.device)
 
 
+def _with_evidence_of_parts(card: Card, known: Sequence[Card]) -> Card:
+    """A partition that was stored as a card of its own leaves its evidence to the real one."""
+    for part in known:
+        if part.id != card.id and _is_part_of(part, card):
+            for fault in (f for each in (part, *part.partitions) for f in each.faults.values()):
+                card = card.joining(fault) if FAULTS[fault.reason].lasting else card
+    return card
+
+
+def _is_part_of(part: Card, card: Card) -> bool:
+    posed_as_function = card.sighting.on_bus and not part.sighting.on_bus
+    return posed_as_function and same_chip(part.device, card.device)
+
+
 def _is_superseded(card: Card, present: Sequence[Card], absorbed: set[str]) -> bool:
     if card.device.is_cpu and any(not each.device.is_cpu for each in present):
         return True  # nobody misses a CPU device beside a GPU
-    was_partition = not card.sighting.on_bus and any(
-        each.sighting.on_bus and same_chip(card.device, each.device) for each in present
-    )
-    return card.id in absorbed or was_partition
+    return card.id in absorbed or any(_is_part_of(card, each) for each in present)
 
 
 def _in_their_slots(
@@ -145,8 +178,9 @@ def _is_hidden(card: Card, survey: Survey) -> bool:
     if address and address in survey.bus and survey.bus[address].passed_through:
         return True
     # A card that was listed under these very variables is not one that they hide.
-    hiding = survey.hiding.get(card.device.vendor_id or 0, "")
-    return hiding not in ("", card.sighting.hiding) and not _left_the_bus(card, survey)
+    vendor_id = card.device.vendor_id or 0
+    is_other_view = survey.may_hide(vendor_id) and survey.hiding[vendor_id] != card.sighting.hiding
+    return is_other_view and not _left_the_bus(card, survey)
 
 
 def _whereabouts(card: Card, lost: Sequence[Card], survey: Survey) -> Presence:

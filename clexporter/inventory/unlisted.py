@@ -4,17 +4,15 @@ from collections import Counter
 from collections.abc import Sequence
 
 from clexporter.model.card import Card, Partition, Presence
-from clexporter.model.device import AMD, INTEL, NVIDIA, Device, DeviceType
+from clexporter.model.device import Device, DeviceType
 from clexporter.model.driver import DriverStatus
 from clexporter.model.reading import BusDevice
 from clexporter.model.survey import Survey
-
-_VENDORS = {NVIDIA: "NVIDIA", AMD: "AMD", INTEL: "Intel"}
-_CONSOLE_CHIPS = {(AMD, 0x515E), (AMD, 0x4752)}  # the ES1000 and Rage XL of old servers
+from clexporter.model.vendors import VENDORS
 
 
 def from_bus(found: BusDevice, model: str = "") -> Device:
-    vendor = _VENDORS.get(found.vendor_id, "")
+    vendor = VENDORS[found.vendor_id].name if found.vendor_id in VENDORS else ""
     return Device(
         id=str(found.address),
         name=model or f"{vendor or 'PCI'} device {found.vendor_id:04x}:{found.device_id:04x}",
@@ -42,7 +40,7 @@ def unlisted_cards(survey: Survey, known: Sequence[Card], standing: set[str]) ->
             unaddressed[found.vendor_id] -= 1
             continue
         vendor_is_up = found.vendor_id in listed_vendors
-        excused = survey.hiding.get(found.vendor_id) or (survey.booting and not vendor_is_up)
+        excused = survey.may_hide(found.vendor_id) or (survey.booting and not vendor_is_up)
         if unasked and str(address) not in standing:
             continue
         if not excused and _is_for_computing(found, vendor_is_up):
@@ -54,8 +52,9 @@ def unlisted_cards(survey: Survey, known: Sequence[Card], standing: set[str]) ->
 
 def _is_for_computing(found: BusDevice, vendor_is_up: bool) -> bool:
     """A BMC's VGA chip is not, nor the graphics or NPU inside an Intel processor."""
-    if (found.vendor_id, found.device_id) in _CONSOLE_CHIPS:
+    vendor = VENDORS.get(found.vendor_id)
+    if vendor is None:
+        return vendor_is_up
+    if found.device_id in vendor.console_chips or found.pci_class not in vendor.gpu_classes:
         return False
-    if found.vendor_id == INTEL and (found.address.domain, found.address.bus) == (0, 0):
-        return False
-    return found.vendor_id in _VENDORS or vendor_is_up
+    return not vendor.builds_into_processors or (found.address.domain, found.address.bus) != (0, 0)

@@ -96,6 +96,8 @@ class Card(Judged):
     """Its PCI address, else its one device's label."""
     partitions: tuple[Partition, ...]
     presence: Presence = Presence.LISTED
+    hidden_partitions: tuple[Partition, ...] = ()
+    """Remembered, but kept from the process that listed the card last."""
     key: str = ""
     """Given when it is first seen, and never changed. Its events bear it."""
     serial: str = ""

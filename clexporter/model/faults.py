@@ -262,9 +262,9 @@ FAULTS = {
     Reason.MEMORY_ERRORS: FaultKind(
         state=State.FAILED,
         action=Action.RESET,
-        raised_by="a new uncorrectable ECC error, a log line that reports one, or a failed row"
-        " remapping",
-        ended_by="`clear`, but not while the card reports a failed remapping",
+        raised_by="a new uncorrectable error in memory, SRAM or a RAS block, a log line that "
+        "reports one, or memory that cannot be repaired",
+        ended_by="`clear`, but not while the card reports memory that cannot be repaired",
         lasting=True,
         alert=Alert(
             "ClexporterMemoryErrors",
@@ -497,9 +497,10 @@ FAULTS = {
     Reason.PCIE_LINK: FaultKind(
         state=State.DEGRADED,
         action=Action.INSPECT,
-        raised_by="a link at its top speed, or under load, that is narrower than"
-        " card and slot allow",
-        ended_by="a reading at full width, `rebaseline` or `clear`",
+        raised_by="a link that under load is narrower or slower than card and slot allow, or "
+        "that resends many packets",
+        ended_by="a reading at full width and generation, a minute without many replays, "
+        "`rebaseline` or `clear`",
         alert=_CARD_DEGRADED,
         runbook=Runbook(
             meaning="The card's PCIe link is narrower or slower than card and slot allow, or has"
@@ -525,7 +526,8 @@ FAULTS = {
     Reason.THROTTLED: FaultKind(
         state=State.DEGRADED,
         action=Action.INSPECT,
-        raised_by="two readings in a row with a hardware slowdown",
+        raised_by="two readings in a row with a hardware slowdown, or a sustained thermal "
+        "slowdown under load",
         ended_by="for heat, five minutes of a job or a burn without a slowdown; for other causes, a"
         " reading without one; or `clear`",
         alert=_CARD_DEGRADED,

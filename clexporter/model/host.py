@@ -8,7 +8,13 @@ from clexporter.model.driver import Listing
 from clexporter.model.moment import Moment
 from clexporter.model.pause import Pause
 from clexporter.model.policy import Policy
+from clexporter.model.reading import AWAITING_MANAGER
 from clexporter.model.source import Source, SourceStatus
+
+FABRIC_MANAGER_DOWN = (
+    "NVIDIA's fabric manager has not brought up the NVSwitch fabric, so no card can start a job."
+    " Run `systemctl restart nvidia-fabricmanager`. Its version must be the driver's."
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,6 +87,15 @@ class Host:
         awaited = any(card.presence is Presence.AWAITED for card in self.cards)
         unasked = any(listing.cause for listing in self.listings if listing.broken)
         return not self.listed or awaited or ((self.booting or unasked) and not self.present_count)
+
+    @property
+    def fabric_manager_up(self) -> bool | None:
+        """False if no card has joined its NVSwitch fabric. `None` on a host without one."""
+        fabrics = (
+            card.reading.fabric for card in self.cards if card.reading and not card.reading.mig
+        )
+        states = [fabric.state for fabric in fabrics if fabric and fabric.state]
+        return any(state not in AWAITING_MANAGER for state in states) if states else None
 
     def confirmed(self) -> "Host":
         """Without what is only remembered. Until the first listing, only faults are facts."""

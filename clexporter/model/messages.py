@@ -31,6 +31,7 @@ class Probe(Message, frozen=True):
     paths: Paths
     device: Device
     plan: Plan
+    beside_paused_card: bool = False
 
 
 class ReadSensors(Message, frozen=True):
@@ -39,6 +40,8 @@ class ReadSensors(Message, frozen=True):
     paths: Paths
     patience_seconds: float = 20
     """After this the worker answers without the cards that it is still waiting for."""
+    beside_paused_card: bool = False
+    """NVML must not attach to every card as it starts."""
 
 
 class Stage(Message, frozen=True):

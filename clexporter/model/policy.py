@@ -44,10 +44,30 @@ class Thresholds:
     """How long after a burn a card's speed is not judged."""
     throttled_readings: int = 2
     """Readings in a row that must show a slowdown. A change of clocks can show as one."""
+    thermal_readings: int = 4
+    """Readings under load that must show a software thermal slowdown, less those that do not."""
     thermal_retest_seconds: float = 300
     """Real load without a slowdown that ends a thermal fault."""
     load_utilization: Share = 0.5
     """The utilisation from which a job counts as real load."""
+    link_readings: int = 2
+    """Readings in a row that must show a slow PCIe link, or the start or end of `fabric`."""
+    pcie_bit_error_rate: float = 1e-12
+    """The wrong bits that a sound PCIe link may have. Each allows one replay."""
+    fabric_errors_per_minute: Annotated[int, Range(0, 10**9)] = 0
+    """The replays, recoveries or uncorrected errors that NVLink or XGMI links may have."""
+    fabric_crc_errors_per_minute: int = 6000
+    """The same for corrected errors."""
+    corrected_errors_per_minute: int = 1000
+    """The memory errors that ECC may correct before that counts as wear."""
+    probe_corrected_errors: int = 100
+    """The same during one probe, or during each minute of a longer one."""
+    remapped_rows: int = 512
+    """The rows remapped for uncorrectable errors at which memory counts as worn."""
+    straggler_slowdown: Share = 0.15
+    """How far a card's clock must be below those of its job's other cards."""
+    straggler_seconds: float = 180
+    """How long it must stay there."""
     xid_seconds: float = 3600
     """Time without another hardware Xid that ends the `xid` fault."""
     old_request_seconds: float = 3600

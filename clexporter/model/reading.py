@@ -70,6 +70,7 @@ class Throttle(StrEnum):
 HARDWARE_THROTTLES = frozenset(
     {Throttle.HARDWARE_SLOWDOWN, Throttle.HARDWARE_THERMAL, Throttle.POWER_BRAKE}
 )
+THERMAL_THROTTLES = frozenset({Throttle.HARDWARE_THERMAL, Throttle.SOFTWARE_THERMAL})
 
 
 def describe_throttles(causes: frozenset[Throttle]) -> str:
@@ -116,12 +117,19 @@ class FabricState(StrEnum):
     FAILED = auto()
 
 
+AWAITING_MANAGER = (FabricState.NOT_STARTED, FabricState.IN_PROGRESS)
+
+
 class LinkError(StrEnum):
     CRC = auto()
     """Corrected. A sound link has some."""
     REPLAY = auto()
     RECOVERY = auto()
     UNCORRECTED = auto()
+
+
+GIGATRANSFERS = {1: 2.5, 2: 5, 3: 8, 4: 16, 5: 32, 6: 64, 7: 128}
+"""A second and lane, by PCIe generation."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -369,7 +377,9 @@ class Reading:
 
     def is_loaded(self, least_utilization: float) -> bool:
         """Whether it computes. A process that merely holds the card leaves it at rest."""
-        return bool(self.busy) and (self.utilization_ratio or 0) >= least_utilization
+        if self.utilization_ratio is None:
+            return bool(self.busy) and self.mig  # which hides the utilisation
+        return bool(self.busy) and self.utilization_ratio >= least_utilization
 
     def is_of(self, device: Device) -> bool:
         """False if the slot's card was swapped between the reading and the listing."""

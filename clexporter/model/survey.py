@@ -8,6 +8,9 @@ from clexporter.model.driver import Listing
 from clexporter.model.moment import Moment
 from clexporter.model.reading import BusDevice, Reading
 
+# The container toolkit sets it in a container that has no card, but also wherever CDI gives them.
+_NO_LEGACY_DEVICES = "NVIDIA_VISIBLE_DEVICES=void"
+
 
 @dataclass(frozen=True, slots=True)
 class Survey:
@@ -28,6 +31,15 @@ class Survey:
 
     def listing(self, driver_name: str) -> Listing | None:
         return next((each for each in self.listings if each.driver.name == driver_name), None)
+
+    def may_hide(self, vendor_id: int) -> bool:
+        """Whether this process's variables may keep some of the vendor's cards from it."""
+        variables = self.hiding.get(vendor_id, "")
+        if variables != _NO_LEGACY_DEVICES:
+            return bool(variables)
+        listed = (device for listing in self.listings for device in listing.devices)
+        is_read = (each.uuid for each in self.readings.values())  # only NVML tells one
+        return not any(device.vendor_id == vendor_id for device in listed) and not any(is_read)
 
     def reading(self, address: PciAddress | None) -> Reading | None:
         return self.readings.get(address) if address else None

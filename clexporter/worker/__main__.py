@@ -17,6 +17,7 @@ from clexporter.model.device import Device
 from clexporter.model.probe import Outcome, ProbeResult, inconclusive
 from clexporter.model.text import printable
 
+_BLIND = "NVML cannot look for a job on it while another card is paused"
 _PR_SET_PDEATHSIG = 1
 _TURN_PATIENCE_SECONDS = 3  # the card that has the turn may hang
 
@@ -57,6 +58,14 @@ def main() -> None:
 
 def _serve(request: messages.Request, parent: _Parent, locks: int) -> messages.Reply:
     """Each job imports only what it needs, since starting is most of what a worker costs."""
+    if isinstance(request, messages.Probe | messages.ReadSensors) and request.beside_paused_card:
+        from clexporter.worker.sensors import nvml
+
+        nvml.spare_paused_cards()
+        if isinstance(request, messages.Probe) and request.device.pci_address:
+            parent.send(messages.Stage(messages.LOOKING))
+            if nvml.find(request.device.pci_address, spare_others=True).withheld:
+                return messages.Probed(ProbeResult(Outcome.BUSY, _BLIND))
     if isinstance(request, messages.Probe):
         if request.plan.light:
             return messages.Probed(_light_probe(request, parent))

@@ -32,7 +32,7 @@ def on_listing(card: Card, before: Card | None, context: Context) -> Card:
         other.present and same_chip(card.device, each.device)
         for other, each in context.host.devices()
     )
-    most = _high_water(card, units, memory, sum(on_chip) or 1)
+    most = _high_water(card, units, memory, (sum(on_chip) or 1) + len(card.hidden_partitions))
     card = card.remember(Reason.CAPACITY_LOST, most)
 
     losses = []

@@ -1,6 +1,7 @@
 """`memory_errors`: the memory has corrupted data that ECC could not repair."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
 
 from clexporter.health.context import Context
 from clexporter.model.action import Action
@@ -8,46 +9,73 @@ from clexporter.model.card import Card
 from clexporter.model.faults import Reason
 from clexporter.model.reading import Reading
 
-_REMAP_FAILED = "the card still reports a failed row remapping, which no reset repairs. Replace it"
+# By their fields in a reading: what no reset repairs.
+_BEYOND_REPAIR = {
+    "remap_failed": ("A faulty memory row could not be remapped.", "a failed row remapping"),
+    "unrepairable": ("Its driver cannot take faulty memory out of use.", "unrepairable memory"),
+    "sram_threshold_exceeded": (
+        "Its SRAM errors are past NVIDIA's threshold for returning a card.",
+        "too many SRAM errors",
+    ),
+}
 
 
 @dataclass(frozen=True, slots=True)
 class _Notes:
     uncorrected_errors: int = 0
     """In this boot. Only a new error raises the fault, so that `clear` holds."""
+    other_errors: dict[str, int] = field(default_factory=dict)
+    """The same for the other counters."""
 
 
 def on_reading(card: Card, reading: Reading, context: Context) -> Card:
-    return _with_remapping(_with_count(card, reading, context), reading, context)
+    return _with_lost_repairs(_with_counts(card, reading, context), reading, context)
 
 
 def on_reboot(card: Card, context: Context) -> Card:
     return card.remember(Reason.MEMORY_ERRORS, _Notes())
 
 
-def _with_count(card: Card, reading: Reading, context: Context) -> Card:
-    count = reading.uncorrected_errors
-    if count is None or count == card.recall(Reason.MEMORY_ERRORS, _Notes).uncorrected_errors:
-        return card
-    card = card.remember(Reason.MEMORY_ERRORS, _Notes(count))
-    if not count:
-        return card
-    # Also after a fall: the counter was reset, and has counted again.
-    text = f"It has had uncorrectable memory errors: {count} since its driver loaded."
-    return card.with_fault(Reason.MEMORY_ERRORS, context.now, text, {"uncorrected_errors": count})
+def _counters(reading: Reading) -> Iterator[tuple[str, str, int | None]]:
+    yield "uncorrected_errors", "uncorrectable memory errors", reading.uncorrected_errors
+    yield "deferred_errors", "uncorrectable errors in unread memory", reading.deferred_errors
+    yield "sram_errors", "uncorrectable SRAM errors", reading.sram_uncorrected_errors
+    for block, count in reading.uncorrected_blocks.items():
+        yield f"{block}_errors", f"uncorrectable errors in its {block} block", count
 
 
-def _with_remapping(card: Card, reading: Reading, context: Context) -> Card:
-    if reading.remap_failed:
+def _with_counts(card: Card, reading: Reading, context: Context) -> Card:
+    notes = card.recall(Reason.MEMORY_ERRORS, _Notes)
+    known = {"uncorrected_errors": notes.uncorrected_errors, **notes.other_errors}
+    counts = dict(known)
+    for name, what, count in _counters(reading):
+        if count is not None and count != known.get(name, 0):
+            counts[name] = count
+            if count:  # also after a fall: the counter was reset, and has counted again
+                text = f"It has had {what}: {count} since its driver loaded."
+                card = card.with_fault(Reason.MEMORY_ERRORS, context.now, text, {name: count})
+    if counts == known:
+        return card
+    return card.remember(Reason.MEMORY_ERRORS, _Notes(counts.pop("uncorrected_errors"), counts))
+
+
+def _with_lost_repairs(card: Card, reading: Reading, context: Context) -> Card:
+    flags = {name: getattr(reading, name) for name in _BEYOND_REPAIR}
+    if raised := [name for name, flag in flags.items() if flag]:
+        sentences, signs = zip(*(_BEYOND_REPAIR[name] for name in raised), strict=True)
+        obstacle = f"the card still reports {' and '.join(signs)}, which no reset repairs"
         return card.with_fault(
             Reason.MEMORY_ERRORS,
             context.now,
-            "A faulty memory row could not be remapped.",
-            {"remap_failed": True},
+            " ".join(sentences),
+            dict.fromkeys(raised, True),
             action=Action.REPLACE,
-            not_clearable=_REMAP_FAILED,
+            not_clearable=f"{obstacle}. Replace it",
         )
     fault = card.faults.get(Reason.MEMORY_ERRORS)
-    if fault and reading.remap_failed is False:
-        return replace(card, faults={**card.faults, fault.reason: replace(fault, not_clearable="")})
-    return card
+    if not fault or not fault.not_clearable:
+        return card
+    reported = (name for each in fault.evidence for name in each.data if name in flags)
+    if any(flags[name] is None for name in reported):
+        return card  # a flag that goes unread is not known to be down
+    return replace(card, faults={**card.faults, fault.reason: replace(fault, not_clearable="")})

@@ -1,4 +1,4 @@
-"""`throttled`: the hardware holds the card's clocks down."""
+"""`throttled`: heat or the hardware holds the card's clocks down."""
 
 from dataclasses import dataclass, replace
 
@@ -8,9 +8,13 @@ from clexporter.model.card import Card, Partition
 from clexporter.model.faults import Reason
 from clexporter.model.moment import Moment
 from clexporter.model.probe import Outcome, ProbeResult
-from clexporter.model.reading import HARDWARE_THROTTLES, Reading, Throttle, describe_throttles
-
-_THERMAL = frozenset({Throttle.HARDWARE_THERMAL, Throttle.SOFTWARE_THERMAL})
+from clexporter.model.reading import (
+    HARDWARE_THROTTLES,
+    THERMAL_THROTTLES,
+    Reading,
+    Throttle,
+    describe_throttles,
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,6 +26,8 @@ class _Notes:
     """Of load without a slowdown, since the last slowdown."""
     loaded_at: Moment | None = None
     """The time of the last reading, if it was under such load."""
+    hot_readings: int = 0
+    """Those under load with a software thermal slowdown, less those without: it comes and goes."""
 
 
 def on_reading(card: Card, reading: Reading, context: Context) -> Card:
@@ -30,11 +36,15 @@ def on_reading(card: Card, reading: Reading, context: Context) -> Card:
     notes, throttles = card.recall(Reason.THROTTLED, _Notes), reading.throttles or frozenset()
     if causes := HARDWARE_THROTTLES & throttles:
         return _with_slowdown(card, notes, causes, reading, context)
+    hot_readings = _hot_readings(notes, reading, context)
+    if hot_readings == context.thresholds.thermal_readings:
+        card = card.remember(Reason.THROTTLED, _Notes(thermal=True, hot_readings=hot_readings))
+        return _raised(card, frozenset({Throttle.SOFTWARE_THERMAL}), context)
     if notes.thermal and Reason.THROTTLED in card.faults:
-        notes = _retested(notes, reading, context)
+        notes = replace(_retested(notes, reading, context), hot_readings=hot_readings)
         if notes.sound_seconds < context.thresholds.thermal_retest_seconds:
             return card.remember(Reason.THROTTLED, notes)
-    return _ended(card)
+    return _ended(card).remember(Reason.THROTTLED, _Notes(hot_readings=hot_readings))
 
 
 def on_probe(card: Card, partition: Partition, result: ProbeResult, context: Context) -> Card:
@@ -42,7 +52,7 @@ def on_probe(card: Card, partition: Partition, result: ProbeResult, context: Con
     if result.outcome is not Outcome.OK or burn is None or burn.throttles is None:
         return card
     long_enough = burn.seconds >= context.thresholds.thermal_retest_seconds
-    slowed = burn.throttles & (_THERMAL | HARDWARE_THROTTLES)
+    slowed = burn.throttles & (THERMAL_THROTTLES | HARDWARE_THROTTLES)
     return _ended(card) if long_enough and not slowed else card
 
 
@@ -60,11 +70,27 @@ def _with_slowdown(
 ) -> Card:
     enough = context.thresholds.throttled_readings
     in_a_row = min(notes.in_a_row + 1, enough)
+    hot_readings = _hot_readings(notes, reading, context)
+    notes = _Notes(in_a_row, notes.thermal, hot_readings=hot_readings)
     if in_a_row < enough:
-        return card.remember(Reason.THROTTLED, _Notes(in_a_row, notes.thermal))
-    thermal = bool(causes & _THERMAL)
-    card = card.remember(Reason.THROTTLED, _Notes(in_a_row, notes.thermal or thermal))
-    text = f"The hardware holds its clocks down: {describe_throttles(causes)}."
+        return card.remember(Reason.THROTTLED, notes)
+    notes = replace(notes, thermal=notes.thermal or bool(causes & THERMAL_THROTTLES))
+    return _raised(card.remember(Reason.THROTTLED, notes), causes, context)
+
+
+def _hot_readings(notes: _Notes, reading: Reading, context: Context) -> int:
+    """Some cards report a software thermal slowdown while they are idle and cool."""
+    enough = context.thresholds.thermal_readings
+    is_loaded = reading.is_loaded(context.thresholds.load_utilization)
+    if not is_loaded or not THERMAL_THROTTLES.intersection(reading.throttles or ()):
+        return max(min(notes.hot_readings, enough) - 1, 0)
+    return enough if context.ends_burn else min(notes.hot_readings + 1, enough)
+
+
+def _raised(card: Card, causes: frozenset[Throttle], context: Context) -> Card:
+    thermal = bool(causes & THERMAL_THROTTLES)
+    holder = "The hardware" if causes & HARDWARE_THROTTLES else "Under load, heat"
+    text = f"{holder} holds its clocks down: {describe_throttles(causes)}."
     if thermal:
         text += f" Check its cooling, then run `clexporter check --level burn --device {card.id}`."
     action = Action.RETEST if thermal else None
@@ -72,7 +98,7 @@ def _with_slowdown(
 
 
 def _retested(notes: _Notes, reading: Reading, context: Context) -> _Notes:
-    if _THERMAL.intersection(reading.throttles or ()):
+    if THERMAL_THROTTLES.intersection(reading.throttles or ()):
         return _Notes(thermal=True)
     utilization = reading.utilization_ratio or 0
     if context.ours or not reading.busy or utilization < context.thresholds.load_utilization:

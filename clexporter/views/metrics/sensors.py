@@ -8,10 +8,11 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import Any, get_args
 
+from clexporter.health.faults import fabric, straggler
 from clexporter.model.card import Card
 from clexporter.model.log_event import XidCause
 from clexporter.model.reading import Metric, Reading
-from clexporter.views.metrics.table import DeviceMetric, Series, card_metric
+from clexporter.views.metrics.table import DeviceMetric, HostMetric, Series, card_metric
 
 MAX_WORKLOADS = 8
 
@@ -74,6 +75,22 @@ def _xid_counts(card: Card) -> Iterable[Series]:
 
 METRICS = (
     *_rows(),
+    card_metric(
+        "opencl_device_fabric_links_expected",
+        "The most NVLink or XGMI links that the card has had up in this slot.",
+        fabric.expected_links,
+    ),
+    HostMetric(
+        "opencl_fabric_manager_up",
+        "0 while no card has joined the NVSwitch fabric. Left out on a host without one.",
+        lambda host: host.fabric_manager_up,
+    ),
+    card_metric(
+        "opencl_device_straggler_info",
+        "Why the card is a straggler, while it is one. Always 1.",
+        lambda card: [((cause,), 1)] if (cause := straggler.cause_of(card)) else None,
+        ("cause",),
+    ),
     card_metric(
         "opencl_device_xid_events_total",
         "NVIDIA's Xid events, by what they point at. Left out if the kernel's log is unreadable.",

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Sequence
 
 from clexporter.host.drivers import INSTALL_ADVICE
-from clexporter.model.host import Host
+from clexporter.model.host import FABRIC_MANAGER_DOWN, Host
 from clexporter.model.pause import PAUSED
 
 
@@ -36,6 +36,8 @@ def explain_host(host: Host) -> None:
         note(f"{PAUSED}. This is what was last stored.")
     elif host.listed and not host.listings:
         note(INSTALL_ADVICE)
+    if host.fabric_manager_up is False:
+        note(FABRIC_MANAGER_DOWN)
     for listing in host.listings:
         if not listing.up:
             note(f"driver {listing.driver.name}: {listing.detail}. {listing.cure}".rstrip())

@@ -36,7 +36,7 @@ def list_driver(driver: Driver, sysfs: Path) -> tuple[Listing, dict[Device, int]
     try:
         platform_handles = loader.platforms()
     except CallFailed as error:
-        return Listing(driver, DriverStatus.ERROR, str(error)), {}
+        platform_handles, failure = [], str(error)
     for platform_index, platform_handle in enumerate(platform_handles):
         platform = describe_platform(Answers(partial(loader.platform_info, platform_handle)))
         platforms.append(platform)

@@ -4,12 +4,12 @@ import os
 from pathlib import Path
 
 from clexporter.host.files import read_number, read_text
-from clexporter.model.reading import Link
+from clexporter.model.reading import GIGATRANSFERS, Link
 from clexporter.model.vendors import VENDORS
 from clexporter.worker.sensors import pci
 
 _WIDTHS = (1, 2, 4, 8, 12, 16, 32)
-_GENERATIONS = {2.5: 1, 5: 2, 8: 3, 16: 4, 32: 5, 64: 6, 128: 7}  # by GT/s
+_GENERATIONS = {speed: generation for generation, speed in GIGATRANSFERS.items()}
 _HYPERVISORS = (0x1414, 0x15AD, 0x1AE0, 0x1B36, 0x1D0F)  # Microsoft, VMware, Google, QEMU, Amazon
 
 

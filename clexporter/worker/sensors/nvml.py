@@ -33,6 +33,7 @@ _START_PROBLEMS = {
     ),
 }
 _starting = threading.Lock()
+_card_is_paused = threading.Event()
 
 
 class Handle:
@@ -51,8 +52,19 @@ class Handle:
     def needs_reset(self) -> bool:
         return pynvml.NVML_ERROR_RESET_REQUIRED in self._errors
 
+    @property
+    def withheld(self) -> bool:
+        """The driver gives no card unless it may attach to all, and one of them is paused."""
+        refused = self._pointer is None and self._start_error not in _START_PROBLEMS
+        return refused and _card_is_paused.is_set()
+
     def problem(self) -> tuple[str, str] | None:
         """Why the card cannot be read, and the cure. One that is absent or hidden has none."""
+        if self.withheld:
+            return (
+                "NVML is not read while a card is paused, since it cannot leave that one out.",
+                "`clexporter resume` ends the pause.",
+            )
         if self._start_error:
             refusal = f"NVML cannot start: {pynvml.NVMLError(self._start_error)}."
             return (
@@ -108,11 +120,18 @@ class Handle:
         return None
 
 
+def spare_paused_cards() -> None:
+    """For the rest of this process, NVML attaches only to the cards that it is asked for."""
+    _card_is_paused.set()
+
+
 def find(address: PciAddress, *, spare_others: bool) -> Handle:
     """Starting NVML wakes every card, unless it is told to spare them."""
     with _starting:
-        spared = spare_others and not _start(_NO_ATTACH)
-        error = 0 if spared else _start(0)
+        if _card_is_paused.is_set() or (spare_others and not _start(_NO_ATTACH)):
+            error = _start(_NO_ATTACH)
+        else:
+            error = _start(0)
     return Handle(address, error)
 
 

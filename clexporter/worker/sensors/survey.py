@@ -12,7 +12,7 @@ from clexporter.host.cgroups import workloads_of
 from clexporter.model.device import PciAddress
 from clexporter.model.messages import Sensed
 from clexporter.model.reading import Paths, Reading
-from clexporter.model.source import Source, SourceStatus, merged, no_answer
+from clexporter.model.source import Source, SourceStatus, merged
 from clexporter.model.text import printable
 from clexporter.worker.sensors import drm, pci, sources
 
@@ -47,8 +47,7 @@ def read_cards(
 
     answers = _in_threads(read, needs, patience_seconds)
     hung = tuple(address for address in needs if address not in answers)
-    statuses = [no_answer(source, address) for address in hung if (source := needs[address])]
-    statuses += [
+    statuses = [
         SourceStatus(source, *(answers[address].problem or _sysfs_problem(source, paths)))
         for address, source in needs.items()
         if source and address in answers

@@ -96,7 +96,6 @@ def test_card_that_hangs_costs_no_other_its_sensors(machine, nvml, reader, query
     sensed = reader.survey(hung, sound, amd, patience=1.5)
     assert [each.temperature_celsius for each in sensed.readings] == [35, 41]
     assert sensed.hung == (address(hung),)
-    assert [hung.address in each.problem for each in sensed.sources] == [True, False]
 
 
 def test_nvml_that_hangs_as_it_starts_costs_other_vendors_nothing(machine, nvml, reader):

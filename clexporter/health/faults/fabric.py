@@ -1,0 +1,173 @@
+"""`fabric`: the card's links to other cards, NVLink or XGMI, are down or have errors."""
+
+from dataclasses import dataclass, field, replace
+
+from clexporter.health.context import Context
+from clexporter.health.counters import Window, followed
+from clexporter.health.readings import reading_of
+from clexporter.model.action import Action
+from clexporter.model.card import Card
+from clexporter.model.faults import Reason
+from clexporter.model.log_event import LogEvent
+from clexporter.model.observation import Sensed
+from clexporter.model.reading import AWAITING_MANAGER, Fabric, FabricState, LinkError, Reading
+
+_ERROR_NAMES = {
+    LinkError.CRC: "corrected errors",
+    LinkError.REPLAY: "replays",
+    LinkError.RECOVERY: "recoveries",
+    LinkError.UNCORRECTED: "uncorrected errors",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class _Notes:
+    most_links: int = 0
+    """In this slot. No driver tells how many should be up."""
+    links: int = 0
+    """At the last reading that was judged."""
+    windows: dict[LinkError, Window] = field(default_factory=dict)
+    bad_readings: int = 0
+    good_readings: int = 0
+    logged: bool = False
+    """A line of the kernel's log raised the fault, so good readings do not end it."""
+
+
+@dataclass(frozen=True, slots=True)
+class _Sign:
+    text: str
+    data: dict[str, object]
+    action: Action | None = None
+
+
+def expected_links(card: Card) -> int | None:
+    return card.recall(Reason.FABRIC, _Notes).most_links or None
+
+
+def on_reading(card: Card, reading: Reading, context: Context) -> Card:
+    if (fabric := reading.fabric) is None:
+        return card
+    notes = card.recall(Reason.FABRIC, _Notes)
+    is_up = fabric.state in (None, FabricState.READY)
+    if reading.mig or (_peer_is_away(card, context) if is_up else context.host.booting):
+        # What the counters gain meanwhile is not this card's fault.
+        return card.remember(Reason.FABRIC, _unwatched(notes))
+    if not is_up:
+        return _judged(card, replace(notes, windows={}), [_not_joined(fabric)], context)
+    notes = _followed(notes, fabric, context)
+    signs = _signs(notes, fabric)
+    if not signs and notes.most_links and fabric.links_up is None:
+        return card.remember(Reason.FABRIC, notes)  # links that go unread are not known to be up
+    return _judged(card, notes, signs, context)
+
+
+def on_log(card: Card, line: LogEvent, context: Context) -> Card:
+    if Reason.FABRIC not in line.reasons:
+        return card
+    seen = context.now.earlier_by(line.age_seconds)
+    data = {"xid": line.xid, "line": line.text}
+    text = f"{line.name}: {line.meaning}."
+    card = card.with_fault(Reason.FABRIC, seen, text, data, action=line.action)
+    return card.remember(Reason.FABRIC, replace(card.recall(Reason.FABRIC, _Notes), logged=True))
+
+
+def on_reboot(card: Card, context: Context) -> Card:
+    notes = card.recall(Reason.FABRIC, _Notes)
+    if notes.logged and not notes.bad_readings:
+        card = card.without(Reason.FABRIC)
+    return card.remember(Reason.FABRIC, replace(_unwatched(notes), logged=False))
+
+
+def on_move(card: Card, context: Context) -> Card:
+    return card.remember(Reason.FABRIC, _Notes(logged=card.recall(Reason.FABRIC, _Notes).logged))
+
+
+def on_clear(card: Card, context: Context) -> Card:
+    notes = card.recall(Reason.FABRIC, _Notes)
+    return card.remember(Reason.FABRIC, replace(_unwatched(notes), logged=False))
+
+
+def on_rebaseline(card: Card, context: Context) -> Card:
+    notes = card.recall(Reason.FABRIC, _Notes)
+    if notes.links >= notes.most_links:
+        return card
+    card = card.remember(Reason.FABRIC, replace(notes, most_links=notes.links, bad_readings=0))
+    erring = any(window.too_fast for window in notes.windows.values())
+    return card if notes.logged or erring else card.without(Reason.FABRIC)
+
+
+def _unwatched(notes: _Notes) -> _Notes:
+    return replace(notes, windows={}, bad_readings=0, good_readings=0)
+
+
+def _peer_is_away(card: Card, context: Context) -> bool:
+    """A link goes down with the card at its other end."""
+
+    def is_away(peer: Card) -> bool:
+        if peer.pause or (not peer.present and peer not in context.host.hidden):
+            return True
+        if not isinstance(context.seen, Sensed) or peer in context.host.hidden:
+            return False
+        reading = reading_of(peer, context.seen.readings)
+        if reading is None or reading.fabric is None:
+            return bool(expected_links(peer))
+        return reading.mig and reading.fabric.state is None  # a switch would keep the link up
+
+    vendor_id = card.device.vendor_id
+    peers = (each for each in context.host.known if each.device.vendor_id == vendor_id)
+    return any(is_away(peer) for peer in peers if peer.id != card.id)
+
+
+def _followed(notes: _Notes, fabric: Fabric, context: Context) -> _Notes:
+    thresholds, windows = context.thresholds, dict(notes.windows)
+    for kind, count in fabric.errors.items():
+        is_crc = kind is LinkError.CRC
+        limit = (
+            thresholds.fabric_crc_errors_per_minute
+            if is_crc
+            else thresholds.fabric_errors_per_minute
+        )
+        if window := followed(windows.get(kind), count, context.now, limit):
+            windows[kind] = window
+    links = notes.links if fabric.links_up is None else fabric.links_up
+    return replace(notes, most_links=max(notes.most_links, links), links=links, windows=windows)
+
+
+def _not_joined(fabric: Fabric) -> _Sign:
+    if fabric.state in AWAITING_MANAGER:
+        text = "It waits for the fabric manager to let it join the NVSwitch fabric."
+        return _Sign(text, {"state": fabric.state}, Action.FIX_DRIVER)
+    text = f"It failed to join the NVSwitch fabric: {fabric.problem}."
+    return _Sign(text, {"state": fabric.state, "problem": fabric.problem})
+
+
+def _signs(notes: _Notes, fabric: Fabric) -> list[_Sign]:
+    signs = []
+    if fabric.links_up is not None and fabric.links_up < notes.most_links:
+        text = f"Only {fabric.links_up} of its {notes.most_links} links to other cards are up."
+        if fabric.inactive_links:
+            text += f" Inactive links: {', '.join(map(str, fabric.inactive_links))}."
+        data = {"links_up": fabric.links_up, "of": notes.most_links}
+        signs.append(_Sign(text, {**data, "inactive_links": fabric.inactive_links}))
+    if fabric.problem:
+        text = f"The driver says of its fabric that {fabric.problem}."
+        signs.append(_Sign(text, {"problem": fabric.problem}))
+    for kind, window in notes.windows.items():
+        if window.too_fast:
+            text = (
+                f"Its links to other cards have {_ERROR_NAMES[kind]}: {window.too_fast:,} a minute."
+            )
+            signs.append(_Sign(text, {f"{kind}_errors_per_minute": window.too_fast}))
+    return signs
+
+
+def _judged(card: Card, notes: _Notes, signs: list[_Sign], context: Context) -> Card:
+    enough = context.thresholds.link_readings
+    bad = min(notes.bad_readings + 1, enough) if signs else 0
+    good = 0 if signs else min(notes.good_readings + 1, enough)
+    card = card.remember(Reason.FABRIC, replace(notes, bad_readings=bad, good_readings=good))
+    if bad == enough:
+        text = " ".join(sign.text for sign in signs)
+        data = {key: value for sign in signs for key, value in sign.data.items()}
+        return card.with_fault(Reason.FABRIC, context.now, text, data, action=signs[0].action)
+    return card.without(Reason.FABRIC) if good == enough and not notes.logged else card

@@ -1,0 +1,111 @@
+import pytest
+
+from clexporter.model.observation import Cleared, Paused, Rebaselined
+from clexporter.model.reading import Fabric, FabricState, LinkError
+from tests.health.values import A, B, device, line, reading
+
+
+def linked(slot=A, links_up=18, state=FabricState.READY, mig=False, **errors):
+    errors = {kind: errors.get(kind, 0) for kind in LinkError}
+    return reading(slot, mig=mig, fabric=Fabric(state=state, links_up=links_up, errors=errors))
+
+
+@pytest.fixture
+def pair(story):
+    story.lists(device(A), device(B))
+    story.senses(linked(A), linked(B))
+    return story
+
+
+def faults_after(story, *readings, peer=True):
+    """Whether A has the fault after each reading."""
+    found = []
+    for each in readings:
+        story.senses(each, *([linked(B)] if peer else []))
+        found.append("fabric" in story.verdict().faults)
+    return found
+
+
+def test_link_is_down_after_two_readings_and_up_after_two(pair):
+    down, up = linked(links_up=17), linked()
+    assert faults_after(pair, down, up, down, down) == [False, False, False, True]
+    assert pair.sentences() == {"fabric": "Only 17 of its 18 links to other cards are up."}
+    assert faults_after(pair, up, up) == [True, False]
+
+
+def test_links_that_go_unread_end_no_fault(pair):
+    faults_after(pair, *[linked(links_up=17)] * 2)
+    pair.reboot()
+    assert all(faults_after(pair, reading(), *[linked(links_up=None)] * 3))
+
+
+def test_rebaseline_accepts_fewer_links_but_no_fewer_still(pair):
+    faults_after(pair, *[linked(links_up=17)] * 2)
+    pair.does(Rebaselined, A)
+    assert not any(faults_after(pair, *[linked(links_up=17)] * 2))
+    assert faults_after(pair, *[linked(links_up=16)] * 2)[-1]
+
+
+@pytest.mark.parametrize(
+    ("errors", "is_fault"),
+    [
+        ({"replay": 1}, True),
+        ({"recovery": 1}, True),
+        ({"uncorrected": 1}, True),
+        ({"crc": 6000}, False),
+        ({"crc": 6001}, True),
+    ],
+)
+def test_error_counters_count_by_their_growth(story, errors, is_fault):
+    story.lists(device(A))
+    readings = [
+        linked(**{kind: n * count + 500 for kind, count in errors.items()}) for n in range(3)
+    ]
+    assert faults_after(story, *readings, peer=False) == [False, False, is_fault]
+    assert not faults_after(story, *[readings[-1]] * 2, peer=False)[-1]
+
+
+def test_counters_that_start_again_are_no_growth(pair):
+    faults_after(pair, linked(crc=5000))
+    assert not any(faults_after(pair, *[linked(crc=10)] * 3))
+
+
+def test_links_are_not_judged_in_mig_mode(pair):
+    assert not any(faults_after(pair, *[linked(links_up=0, mig=True)] * 3))
+
+
+@pytest.mark.parametrize("how", ["paused", "missing", "unread"])
+def test_link_to_a_peer_that_is_away_is_not_this_cards_fault(pair, how):
+    if how == "paused":
+        pair.does(Paused, B, seconds=3600)
+    elif how == "missing":
+        pair.lists(device(A))
+    broken = [linked(links_up=12, recovery=count) for count in (1, 2, 3)]
+    assert not any(faults_after(pair, *broken, peer=how == "paused"))
+
+
+def test_errors_from_a_peers_absence_do_not_count_once_it_is_back(pair):
+    faults_after(pair, linked(recovery=6), peer=False)
+    assert not any(faults_after(pair, *[linked(recovery=6)] * 3))
+
+
+@pytest.mark.parametrize("booting", [False, True])
+def test_fabric_that_is_not_up_points_at_its_manager_except_during_a_boot(story, booting):
+    story.lists(device(A), device(B), booting=booting)
+    for _ in range(2):
+        story.senses(*(linked(slot, 0, FabricState.IN_PROGRESS) for slot in (A, B)))
+    assert story.host.fabric_manager_up is False
+    assert story.verdict().action == (None if booting else "fix_driver")
+
+
+def test_one_card_that_fails_to_join_is_not_the_managers_fault(pair):
+    assert faults_after(pair, *[linked(state=FabricState.FAILED)] * 2)[-1]
+    assert (pair.host.fabric_manager_up, pair.verdict(B).faults) == (True, {})
+
+
+@pytest.mark.parametrize("ending", [lambda s: s.reboot(), lambda s: s.does(Cleared, A)])
+def test_logged_error_outlasts_good_readings(pair, ending):
+    pair.logs(line(74, 7, "fabric"))
+    assert all(faults_after(pair, *[linked()] * 3))
+    ending(pair)
+    assert not any(faults_after(pair, linked()))

@@ -1,0 +1,75 @@
+import pytest
+
+from clexporter.model.findings import Burn, Findings
+from clexporter.model.observation import Rebaselined
+from clexporter.model.plan import Level
+from clexporter.model.reading import Clock, Link
+from tests.health.values import A, reading
+
+SOUND, FAULTY = {A: "healthy"}, {A: "degraded pcie_link"}
+JOB = {"busy": True, "utilization_ratio": 0.95, "processes": (123,)}
+
+
+def at(generation, slot_known=True, **fields):
+    return reading(link=Link(16, 16, generation < 5, generation, 5, slot_known), **fields)
+
+
+def test_idle_radeon_whose_link_rests_under_an_idle_process_is_sound(healthy):
+    link = Link(1, 16, True, 1, 4)
+    for _ in range(3):
+        healthy.senses(reading(link=link, busy=True, utilization_ratio=0, processes=(123,)))
+    assert healthy.states == SOUND
+    healthy.senses(reading(link=link, **JOB))
+    assert healthy.states == FAULTY
+
+
+def test_link_below_its_generation_under_load_stands_through_rest(healthy):
+    healthy.senses(at(2, **JOB))
+    assert healthy.states == SOUND
+    healthy.senses(at(2, **JOB))
+    healthy.senses(at(1, busy=False))
+    assert healthy.sentences() == {
+        "pcie_link": "Under load its PCIe link runs at Gen 2, not Gen 5."
+    }
+    healthy.senses(at(5, busy=False))
+    assert healthy.states == SOUND
+
+
+def test_desktop_that_plays_a_video_at_low_clocks_is_no_load(healthy):
+    clocks = {"clocks_hertz": {Clock.CORE: 210e6}, "max_clocks_hertz": {Clock.CORE: 2e9}}
+    for _ in range(3):
+        healthy.senses(at(1, busy=True, utilization_ratio=0.6, processes=(), **clocks))
+    assert healthy.states == SOUND
+
+
+def test_burn_is_load_and_a_probe_is_not(healthy):
+    healthy.probes(sensors=at(1, **JOB), times=3)
+    assert healthy.states == SOUND
+    findings = Findings(burn=Burn(test="fp32", seconds=60, rates=(1.0,), sag_ratio=0))
+    healthy.probes(sensors=at(1, **JOB), level=Level.BURN, findings=findings)
+    assert healthy.states == FAULTY
+
+
+def test_virtual_machine_is_held_only_to_the_generation_that_it_has_had(healthy):
+    for generation, states in ((4, SOUND), (3, FAULTY)):
+        for _ in range(2):
+            healthy.senses(at(generation, slot_known=False, **JOB))
+        assert healthy.states == states
+
+
+def test_rebaseline_accepts_a_lower_generation(healthy):
+    for _ in range(2):
+        healthy.senses(at(4, **JOB))
+    healthy.does(Rebaselined, A)
+    for _ in range(2):
+        healthy.senses(at(4, **JOB))
+    assert healthy.states == SOUND
+
+
+@pytest.mark.parametrize(("generation", "most"), [(3, 8), (4, 16), (5, 31), (6, 62)])
+def test_replays_are_held_against_the_links_speed(healthy, generation, most):
+    link, states = Link(16, 16, False, generation, generation), []
+    for count in (900, 900 + most, 901 + 2 * most, 901 + 2 * most):
+        healthy.senses(reading(link=link, pcie_replays=count))
+        states.append(healthy.states)
+    assert states == [SOUND, SOUND, FAULTY, SOUND]

@@ -1,0 +1,39 @@
+import pytest
+
+from clexporter.model.reading import Throttle
+from tests.health.values import A, reading
+
+HOT, COOL, CAPPED = {Throttle.SOFTWARE_THERMAL}, set(), {Throttle.POWER_CAP}
+
+
+def senses(story, *causes, utilization=0.95):
+    for each in causes:
+        story.senses(reading(throttles=frozenset(each), busy=True, utilization_ratio=utilization))
+
+
+@pytest.mark.parametrize(
+    ("causes", "state"),
+    [
+        pytest.param([HOT] * 4, "degraded throttled", id="sustained"),
+        pytest.param([HOT, HOT, COOL] * 4, "degraded throttled", id="most of the time"),
+        pytest.param([HOT] * 3 + [COOL], "healthy", id="brief"),
+        pytest.param([HOT, COOL] * 8, "healthy", id="now and then"),
+        pytest.param([CAPPED] * 8, "healthy", id="power cap"),
+    ],
+)
+def test_software_thermal_slowdown_under_load_is_a_fault_if_it_lasts(healthy, causes, state):
+    senses(healthy, *causes)
+    assert healthy.states == {A: state}
+
+
+def test_software_thermal_flag_of_a_resting_card_is_no_fault(healthy):
+    senses(healthy, *[HOT] * 8, utilization=0)
+    assert healthy.states == {A: "healthy"}
+
+
+def test_only_load_without_a_slowdown_ends_it(healthy):
+    senses(healthy, *[HOT] * 4)
+    senses(healthy, *[COOL] * 8, utilization=0)
+    assert (healthy.states, healthy.verdict().action) == ({A: "degraded throttled"}, "retest")
+    senses(healthy, *[CAPPED] * 6)
+    assert healthy.states == {A: "healthy"}
