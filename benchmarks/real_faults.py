@@ -9,10 +9,11 @@ import sys
 import time
 from dataclasses import replace
 
+from clexporter.state.store import Store
+
 from benchmarks.real_host import RealHost, Targets, first_gpu
 from clexporter.model.plan import Level, Plan
 from clexporter.model.reading import Paths
-from clexporter.state.store import Store
 
 CORRUPTED_KERNELS = ("integer", "floating", "memory_write", "memory_copy", "tensor", "sweep")
 LEARNING_PROBES = 10

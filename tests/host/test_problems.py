@@ -52,7 +52,7 @@ def test_host_without_a_place_for_a_cache_is_told_so(machine):
     ids=["noexec", "full"],
 )
 def test_cache_on_an_unfit_file_system_is_recognised(last_words):
-    assert "Point XDG_CACHE_HOME" in host_problem(last_words)
+    assert "Point XDG_CACHE_HOME" in host_problem(last_words).text
 
 
 @pytest.mark.parametrize(
@@ -64,7 +64,7 @@ def test_cache_on_an_unfit_file_system_is_recognised(last_words):
     ],
 )
 def test_failure_of_a_device_is_not_put_down_to_the_host(last_words):
-    assert host_problem(last_words) == ""
+    assert host_problem(last_words) is None
 
 
 def test_only_the_embedded_device_is_warned_of_a_missing_linker(machine, monkeypatch):

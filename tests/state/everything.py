@@ -1,29 +1,26 @@
-"""A host with a value of every kind that is stored. The files in formats/ hold it."""
+"""A host with a value of every kind that is stored. formats/2.sql holds it."""
 
 from dataclasses import replace
 
+from clexporter.model.card import Card, LogState, Partition, Presence, Sighting
+from clexporter.model.cause import Cause
 from clexporter.model.device import ArmControl, ArmScheduling, SvmCapability
+from clexporter.model.faults import Reason
 from clexporter.model.findings import BadWord, Burn, Findings, Sweep, Units
-from clexporter.model.history import (
-    Baseline,
-    Capacity,
-    History,
-    Point,
-    Record,
-    SensorState,
-    XidCause,
-)
-from clexporter.model.host import Card, Host, Pause, Presence, Sighting
+from clexporter.model.history import Baseline, History, Point, Record
+from clexporter.model.host import Host
+from clexporter.model.log_event import XidCause
 from clexporter.model.moment import Moment
+from clexporter.model.pause import Pause
 from clexporter.model.plan import Level
-from clexporter.model.probe import Outcome, ProbeResult
-from clexporter.model.reading import Throttle
-from clexporter.model.verdict import Reason
+from clexporter.model.probe import Outcome, ProbeResult, inconclusive
+from clexporter.model.reading import Throttle, Workload
 from tests.health.values import A, B, device
+
+THEN = Moment(1.7e9, "boot", 1234.5)
 
 
 def everything():
-    then = Moment(1.7e9, "boot", 1234.5)
     findings = Findings(
         ("fp32",),
         ("tensor: refused",),
@@ -31,25 +28,21 @@ def everything():
         Sweep(1 << 36, 1 << 37, 1, (BadWord(1 << 35, 0, 4),)),
         Burn("fp32", 60, (2e12, 1e12), 0.5, throttles=frozenset({Throttle.POWER_CAP})),
     )
-    good = Record(then, ProbeResult(Outcome.OK, figures={"fp32": 6.5e13}, conditions="700 W"))
-    bad = Record(then, ProbeResult(Outcome.WRONG_RESULT, 'é"', level=Level.DEEP, findings=findings))
+    good = Record(THEN, ProbeResult(Outcome.OK, figures={"fp32": 6.5e13}, conditions="700 W"))
+    bad = Record(THEN, ProbeResult(Outcome.WRONG_RESULT, 'é"', level=Level.DEEP, findings=findings))
     history = History(
-        faults={Reason.WRONG_RESULT: "It was wrong."},
         runs={Outcome.OK: 3},
         failures_in_a_row=1,
         last_probe=good,
+        last_success=good,
         last_failure=bad,
+        last_verified=THEN,
         figures={"fp32": 6.5e13},
         recent=(Point(1.7e9, Outcome.OK, {"fp32": 6.5e13}),),
-        diagnostics={Level.DEEP: bad},
+        diagnostics={Level.DEEP: bad, Level.BURN: Record(THEN, inconclusive(Cause.CACHE, "full"))},
         diagnostic_failures={Level.DEEP: 0},
-        burnt_at=then,
         usual_latency_seconds=2e-5,
         baselines={"700 W": {"fp32": Baseline(6.5e13, (6.5e13,), (0.001,), 6e13, (6e13,))}},
-        capacity=Capacity("acme", 100, 80 << 30),
-        watch=SensorState(
-            xid_cursor=("boot", 5), xid_counts={XidCause.OTHER: 1}, hardware_xid_at=then
-        ),
     )
     described = device(
         A,
@@ -59,14 +52,29 @@ def everything():
         svm_capabilities=frozenset({SvmCapability.ATOMICS}),
         arm_scheduling=ArmScheduling(frozenset({ArmControl.DEFERRED_FLUSH}), (32,), 48),
     )
-    plain = Card(device(B, id=B))
+    card = Card(
+        A,
+        (Partition(described, history).with_fault(Reason.SLOW, THEN, "It is slow."),),
+        Presence.ABSENT,
+        key="first",
+        serial="serial",
+        vbios="vbios",
+        sighting=Sighting("boot", True, "", "root"),
+        boot="boot",
+        log=LogState(("boot", 5), {XidCause.OTHER: 1}, 9),
+        power_limit_watts=700,
+        jobs=(Workload(slurm_job="4711"),),
+        job_ended_at=1.7e9,
+        burnt_at=THEN,
+        pause=Pause(THEN, 60),
+        notes={Reason.MEMORY_ERRORS: {"uncorrected_errors": 2}},
+    ).with_fault(Reason.WRONG_RESULT, THEN, "It was wrong.", {"unit": 7})
+    plain = Card(B, (Partition(device(B, id=B)),), key="second", boot="boot")
     return Host(
-        cards=(
-            Card(described, Presence.ABSENT, "serial", "vbios", Sighting("boot", True), history),
-        ),
+        cards=(card,),
         hidden=(plain,),
-        retired=(replace(plain, serial="old"),),
-        forgotten={"gpu-0": then},
-        pause=Pause(then, 60),
+        retired=(replace(plain, key="third", serial="old"),),
+        forgotten={"gpu-0": THEN},
+        pause=Pause(THEN, 60),
         stale_after_seconds=7200,
     )

@@ -1,0 +1,55 @@
+import pytest
+
+from tests.hardware import KernelLog, Nvml
+from tests.machine import is_running, wait_for
+from tests.simulator import nvidia_gpu
+from tests.worker.probes.cards import add_faulty_cards, check
+
+FIRST, SECOND = "0000:3b:00.0", "0000:3c:00.0"
+EAGER = ("--inventory.interval=500ms", "--sensors.interval=300ms", "--benchmark.interval=200ms")
+
+
+@pytest.fixture
+def nvidia(machine):
+    sizes = {"CL_DEVICE_MAX_COMPUTE_UNITS": 1, "CL_DEVICE_GLOBAL_MEM_SIZE": 4 << 20}
+    nvml = Nvml(machine)
+    for bus in (0x3B, 0x3C):
+        nvml.add(bus=bus)
+    return machine.add_driver("nvidia", nvidia_gpu(0x3B, **sizes), nvidia_gpu(0x3C, **sizes))
+
+
+def opened(driver, index):
+    return sum(call.call == "context" and call.device == index for call in driver.calls())
+
+
+def test_paused_card_is_freed_while_its_sibling_and_the_log_are_still_watched(machine, nvidia):
+    log = KernelLog(machine)
+    nvidia.set_faults(0, hang="kernel")
+    daemon = machine.serve(*EAGER, "--benchmark.when-busy=share")
+    worker = wait_for(lambda: [call.pid for call in nvidia.calls() if call.call == "fault"])[0]
+    paused = machine.run("pause", "--device=3b:00.0")
+    assert (paused.returncode, is_running(worker)) == (0, False)
+    assert "not listed until the pause ends" in paused.stdout
+    nvidia.set_faults()
+
+    log.xid(FIRST, 48)
+    metrics = daemon.wait_for(lambda m: m.runs(SECOND) >= 2 and m.faults(FIRST))
+    assert opened(nvidia, 0) == 1
+    assert metrics.raised("opencl_device_paused", "device") == {FIRST}
+    assert metrics.value("opencl_device_temperature_celsius", device=SECOND) == 35
+    assert (metrics.state(SECOND), metrics.value("clexporter_paused")) == ("healthy", 0)
+    status, devices = check(machine)
+    assert (status, devices[FIRST]["outcome"], devices[SECOND]["outcome"]) == (1, "busy", "ok")
+
+    assert machine.run("resume", "--device", FIRST).stdout == "Resumed.\n"
+    daemon.wait_for(lambda metrics: metrics.runs(FIRST))
+
+
+def test_driver_that_cannot_leave_one_card_out_is_not_loaded_at_all(machine):
+    driver = add_faulty_cards(machine, [{}, {}])
+    machine.devices()
+    assert "not probed: 0000:02:00.0" in machine.run("pause", "--device=01:00.0").stdout
+    loads = len(driver.calls())
+    status, devices = check(machine)
+    assert (status, [each["reasons"] for each in devices.values()]) == (3, [[], []])
+    assert len(driver.calls()) == loads

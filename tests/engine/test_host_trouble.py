@@ -1,0 +1,184 @@
+"""The host's trouble is never the card's fault: `unknown`, exit 3, the cause and the cure."""
+
+import fcntl
+import os
+import resource
+import shutil
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from tests.hardware import Nvml, Pci
+from tests.machine import COMMAND, ROOT, is_running, wait_for
+from tests.simulator import Flip, nvidia_gpu
+from tests.worker.probes.cards import check, small_gpu
+
+A, NVIDIA = "0000:0a:00.0", "0000:3b:00.0"
+DEVICE_NOT_AVAILABLE = -2
+NOBODY = 65534
+
+
+@pytest.fixture
+def driver(machine):
+    driver = machine.add_driver("acme", small_gpu(0x0A))
+    machine.devices()
+    return driver
+
+
+def limited(kind, value):
+    return {"preexec_fn": lambda: resource.setrlimit(kind, (value, value))}
+
+
+def assert_no_card_is_blamed(machine, words, **options):
+    for _ in range(2):  # one failure is not yet a fault
+        ended = machine.run("check", "--benchmark.when-busy=share", **options)
+        assert ended.returncode == 3, ended
+        assert words in " ".join((ended.stdout + ended.stderr).split())
+    assert {each["state"] for each in machine.check("--stored")[1].values()} == {"unknown"}
+
+
+def test_truncated_kernel_cache_is_healed(machine, tmp_path):
+    machine.env["XDG_CACHE_HOME"] = str(tmp_path / "cache")
+    assert check(machine)[0] == 0
+    damaged = list(tmp_path.glob("cache/**/tick.so"))
+    assert damaged
+    for path in damaged:
+        os.truncate(path, 2000)
+    status, devices = check(machine)
+    assert (status, devices["cpu-0"]["state"]) == (0, "healthy")
+    assert all(path.stat().st_size > 2000 for path in tmp_path.glob("cache/**/tick.so"))
+
+
+def test_crash_that_an_empty_cache_does_not_cure_is_the_cards(machine, driver, kernel_cache):
+    driver.set_faults(0, crash="context")
+    assert [check(machine)[1][A]["reasons"] for _ in range(2)] == [[], ["crash"]]
+    assert not list(kernel_cache.glob("*/healed"))
+
+
+@pytest.mark.parametrize("megabytes", [150, 300, 500])
+def test_limit_on_address_space_blames_no_card(machine, driver, megabytes):
+    assert_no_card_is_blamed(machine, "ulimit -v", **limited(resource.RLIMIT_AS, megabytes << 20))
+
+
+def test_limit_on_processes_blames_no_card(machine, driver):
+    def limit():
+        resource.setrlimit(resource.RLIMIT_NPROC, (2, 2))
+
+    # The limit does not bind root, so root runs as another user who may still read every file.
+    as_user = ["setpriv", f"--reuid={NOBODY}", "--inh-caps=+dac_override"]
+    as_user = [*as_user, "--ambient-caps=+dac_override"] if os.geteuid() == 0 else []
+    for _ in range(2):
+        ended = subprocess.run(
+            [*as_user, *COMMAND, "check"],
+            env=machine.env,
+            preexec_fn=limit,
+            capture_output=True,
+            text=True,
+        )
+        assert (ended.returncode, "Traceback" in ended.stderr) == (3, False), ended
+        assert "ulimit" in ended.stderr
+
+
+def test_worker_killed_from_outside_blames_no_card(machine, driver):
+    driver.set_faults(0, hang="kernel")
+    for count in (1, 2):
+        process = machine.start("check")
+        hung = wait_for(lambda n=count: [c for c in driver.calls() if c.call == "fault"][n - 1 :])
+        os.kill(hung[0].pid, signal.SIGKILL)
+        assert "out-of-memory killer" in " ".join(process.communicate()[0].split())
+        assert process.returncode == 3
+
+
+@pytest.mark.parametrize(
+    "lost", ["worker/probes/quick/latency.cl", "worker/probes/suite.py", "worker/__main__.py"]
+)
+def test_file_missing_after_an_upgrade_blames_no_card(machine, driver, tmp_path, lost):
+    shutil.copytree(ROOT / "clexporter", tmp_path / "site/clexporter")
+    (tmp_path / "site/clexporter" / lost).unlink()
+    options = {"cwd": tmp_path, "env": {"PYTHONPATH": str(tmp_path / "site")}}
+    assert_no_card_is_blamed(machine, "Reinstall clexporter", **options)
+
+
+def test_daemon_without_descriptors_loses_no_card_and_recovers(machine, driver):
+    Pci(machine).add(bus=0x0A, vendor=0x1234, driver="acme")
+    daemon = machine.serve("--no-benchmark", "--inventory.interval=300ms")
+    daemon.wait_for(lambda metrics: metrics.state(A))
+    limits = resource.prlimit(daemon.process.pid, resource.RLIMIT_NOFILE)
+    resource.prlimit(daemon.process.pid, resource.RLIMIT_NOFILE, (3, limits[1]))
+    wait_for(lambda: "Its driver cannot be asked" in daemon.log or "driver is down" in daemon.log)
+    resource.prlimit(daemon.process.pid, resource.RLIMIT_NOFILE, limits)
+    daemon.wait_for(lambda metrics: metrics.value("opencl_driver_up", driver="acme"))
+    assert "open files" in daemon.log
+    assert "device has a fault" not in daemon.log
+    assert "Traceback" not in daemon.log
+
+
+def test_daemon_that_was_stopped_past_a_deadline_takes_the_answer_that_waits(machine, driver):
+    driver.set_faults(0, latency=0.02)
+    daemon = machine.serve("--benchmark.when-busy=share", "--benchmark.timeout=20s")
+    worker = wait_for(lambda: [c.pid for c in driver.calls() if c.call == "context"])[0]
+    stopped_at = float(Path("/proc/uptime").read_text().split()[0])
+    daemon.process.send_signal(signal.SIGSTOP)
+    wait_for(lambda: not is_running(worker))
+    wait_for(lambda: float(Path("/proc/uptime").read_text().split()[0]) > stopped_at + 20)
+    daemon.process.send_signal(signal.SIGCONT)
+    metrics = daemon.wait_for(lambda metrics: metrics.runs(A) or metrics.runs(A, "timeout"))
+    assert (metrics.runs(A, "timeout"), metrics.state(A)) == (0, "healthy")
+
+
+def test_device_that_is_taken_is_busy_unless_a_sensor_shows_it_free(machine, driver):
+    machine.add_driver("nvidia", nvidia_gpu(0x3B)).set_faults(
+        0, fail=("context", DEVICE_NOT_AVAILABLE)
+    )
+    Nvml(machine).add(bus=0x3B)
+    driver.set_faults(0, fail=("context", DEVICE_NOT_AVAILABLE))
+    assert {k: each["outcome"] for k, each in machine.check()[1].items()} == {
+        A: "busy",
+        NVIDIA: "error",
+    }
+
+
+def test_devices_run_without_the_driver_erases_no_crash(machine, driver, tmp_path):
+    driver.set_faults(0, crash="context")
+    for _ in range(2):
+        check(machine)
+    daemon = machine.serve("--no-benchmark")
+    daemon.wait_for(lambda metrics: metrics.value("opencl_driver_up", driver="acme"))
+    assert "driver_down" in machine.devices(env={"OCL_ICD_VENDORS": str(tmp_path)})[A]["reasons"]
+    wait_for(lambda: machine.check("--stored")[1][A]["reasons"] == ["crash"])
+    assert daemon.metrics().faults(A) == {"crash"}
+    assert "driver_down" not in daemon.log
+
+
+def test_wrong_result_on_a_full_disk_is_told_and_reaches_later_commands(machine, driver):
+    assert check(machine)[0] == 0
+    driver.set_faults(0, flip=Flip("floating"))
+    # The limit binds this command's writes, but not its workers' kernel cache.
+    process = machine.start("check", "--benchmark.when-busy=share")
+    wait_for(lambda: sum(call.call == "context" for call in driver.calls()) == 2)
+    resource.prlimit(process.pid, resource.RLIMIT_FSIZE, (0, 0))
+    assert "cannot keep the state" in process.communicate()[1]
+    assert (process.returncode, machine.check("--stored")[0]) == (1, 1)
+    assert machine.run("clear", A).stdout == f"{A}: cleared wrong_result.\n"
+
+
+def test_blocked_stderr_holds_up_no_verdict(machine, driver):
+    reader, writer = os.pipe()
+    with (
+        os.fdopen(reader, "rb", buffering=0) as lines,
+        os.fdopen(writer, "wb", buffering=0) as full,
+    ):
+        flags = "--web.listen-address=127.0.0.1:0", "--no-benchmark", "--inventory.interval=300ms"
+        machine.start(*flags, stderr=full)
+        while b"device found" not in lines.readline():
+            pass
+        fcntl.fcntl(writer, fcntl.F_SETPIPE_SZ, 4096)
+        with open(f"/proc/self/fd/{writer}", "wb", buffering=0) as filler:  # noqa: PTH123
+            os.set_blocking(filler.fileno(), False)
+            while filler.write(b"x"):
+                pass
+        for devices, reasons in (([], ["absent"]), ([small_gpu(0x0A)], []), ([], ["absent"])):
+            driver.set_devices(*devices)
+            wait_for(lambda wanted=reasons: machine.check("--stored")[1][A]["reasons"] == wanted)

@@ -1,0 +1,166 @@
+import contextlib
+import os
+import random
+import resource
+import subprocess
+import sys
+import time
+
+import pytest
+
+from clexporter.model.observation import Cleared, Paused, Sensed
+from clexporter.model.probe import Outcome
+from clexporter.state import snapshot_store
+from clexporter.state.database import FILE_NAME
+from clexporter.state.events import read_days, read_events
+from clexporter.state.snapshot_store import SnapshotStore
+from tests.health.values import A, B, reading
+from tests.machine import ROOT
+from tests.state.stores import NOW, load, probe, record, runs, sql
+
+COUNTER = """
+import sys
+from pathlib import Path
+from clexporter.state.snapshot_store import SnapshotStore
+from tests.state.stores import probe, record, runs
+store = SnapshotStore(Path(sys.argv[1]))
+for _ in range(int(sys.argv[2])):
+    print(runs(record(store, probe())), flush=True)
+    assert not store.host.state_problem
+"""
+
+
+def count_in_a_process(directory, times):
+    command = [sys.executable, "-c", COUNTER, directory, str(times)]
+    return subprocess.Popen(command, cwd=ROOT, stdout=subprocess.PIPE, text=True)
+
+
+def summed_up(directory):
+    [day] = read_days(directory, load(directory).card(A).key)
+    return sum(day.outcomes.values())
+
+
+def faults(host):
+    return [list(partition.verdict.faults) for _, partition in host.devices()]
+
+
+@contextlib.contextmanager
+def full_disk():
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (0, limits[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+
+
+def test_processes_lose_none_of_each_others_changes(store, tmp_path):
+    for process in [count_in_a_process(tmp_path, 30) for _ in range(3)]:
+        process.communicate()
+    assert runs(load(tmp_path)) == summed_up(tmp_path) == 90
+
+
+def test_kill_at_any_moment_loses_nothing_committed_and_no_event_of_it(store, tmp_path):
+    moments = random.Random(1)
+    for _ in range(6):
+        with count_in_a_process(tmp_path, 10**6) as process:
+            first = process.stdout.readline()
+            time.sleep(moments.uniform(0, 0.03))
+            process.kill()
+            committed = int((first + process.stdout.read()).split()[-1])
+        assert runs(load(tmp_path)) - committed in (0, 1)
+        assert runs(load(tmp_path)) == summed_up(tmp_path)
+    assert not list(tmp_path.glob("*corrupt*"))
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda path: path.write_bytes(b""),
+        lambda path: path.write_bytes(b"not a database" * 100),
+        lambda path: path.write_bytes(path.read_bytes()[:5000]),
+        lambda path: sql(path.parent, "UPDATE records SET document = '{'; DELETE FROM head"),
+        lambda path: sql(path.parent, "UPDATE records SET document = 7; UPDATE head SET file = 1"),
+        lambda path: sql(path.parent, "DROP TABLE head"),
+        lambda path: sql(path.parent, "PRAGMA application_id = 5"),
+    ],
+)
+def test_corrupt_file_is_set_aside_aloud_and_memory_refills_a_new_one(
+    store, tmp_path, damage, caplog
+):
+    damage(tmp_path / FILE_NAME)
+    damaged = (tmp_path / FILE_NAME).read_bytes()
+    assert record(store, probe()).state_problem == ""
+    assert [path.read_bytes() for path in tmp_path.glob("*.corrupt-*")] == [damaged]
+    assert runs(load(tmp_path)) == 1
+    assert [event.kind for event in read_events(tmp_path)] == ["state_lost"]
+    assert [each.levelname for each in caplog.records] == ["ERROR"]
+
+
+def test_newer_versions_file_is_left_untouched(store, tmp_path):
+    sql(tmp_path, "PRAGMA user_version = 99")
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    host = record(store, probe())
+    assert (runs(host), "Upgrade clexporter" in host.state_problem) == (1, True)
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+def test_what_could_not_be_stored_is_merged_with_what_others_stored(store, tmp_path, monkeypatch):
+    record(store, probe(Outcome.WRONG_RESULT, B))
+    with monkeypatch.context() as disk:
+        disk.setattr(os, "access", lambda *arguments: False)  # root can write anywhere
+        assert "read-only" in record(store, probe(Outcome.WRONG_RESULT, A)).state_problem
+    record(SnapshotStore(tmp_path), Cleared(NOW, frozenset({B})), probe())
+
+    assert record(store).state_problem == ""
+    assert faults(load(tmp_path)) == [["wrong_result"], []]
+    assert "level" in load(tmp_path).card(A).faults["wrong_result"].evidence[-1].data
+    assert [each.card for each in read_events(tmp_path, kinds=["probe_failed"])] == [B, A]
+
+
+def test_fault_found_on_a_full_disk_outlives_its_process_and_can_be_cleared(store, tmp_path):
+    with full_disk():
+        record(store, probe(Outcome.WRONG_RESULT, A), *[probe(Outcome.CRASH, B)] * 2)
+        assert faults(load(tmp_path)) == [["wrong_result"], ["crash"]]
+    assert faults(load(tmp_path)) == [["wrong_result"], ["crash"]]
+    assert not list(tmp_path.glob("unstored*"))
+    assert faults(record(SnapshotStore(tmp_path), Cleared(NOW, frozenset({A})))) == [[], ["crash"]]
+
+
+def test_fault_that_ends_before_the_disk_has_room_leaves_no_marker(store, tmp_path):
+    with full_disk():
+        record(store, *[probe(Outcome.CRASH)] * 2)
+        record(store, probe(Outcome.OK))
+    assert faults(load(tmp_path)) == [[], []]
+
+
+def test_pause_is_seen_at_once_by_a_process_that_rests_from_writing(store, tmp_path, monkeypatch):
+    monkeypatch.setattr(snapshot_store, "_RETRY_SECONDS", 3600)
+    with full_disk():
+        assert record(store, probe()).state_problem
+    record(SnapshotStore(tmp_path), Paused(NOW, seconds=60))
+    assert record(store).pause
+
+
+def test_sensor_values_cause_no_write(store, tmp_path):
+    def sense(celsius):
+        sensors = reading(temperature_celsius=celsius, busy=False)
+        record(store, Sensed(NOW, {sensors.address: sensors}))
+        return (tmp_path / FILE_NAME).read_bytes()
+
+    assert sense(40) == sense(41)
+
+
+def test_probes_do_not_make_the_file_grow(store, tmp_path):
+    sizes = []
+    for number in range(300):
+        record(store, probe(Outcome.OK, figures={"fp32": 100 + number % 7 / 10}))
+        sizes.append((tmp_path / FILE_NAME).stat().st_size)
+    assert sizes[-1] == sizes[100] < 96 * 1024
+
+
+def test_link_in_the_files_place_is_not_followed(tmp_path):
+    (tmp_path / "elsewhere").touch()
+    (tmp_path / FILE_NAME).symlink_to(tmp_path / "elsewhere")
+    assert "not a regular file" in load(tmp_path).state_problem
+    assert (tmp_path / "elsewhere").read_bytes() == b""
