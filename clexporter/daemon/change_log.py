@@ -44,8 +44,10 @@ def _log_driver(listing: Listing) -> None:
     if listing.up:
         log.info("driver is up", extra={**fields, "devices": len(listing.devices)})
         return
-    normal = listing.status in (DriverStatus.NO_DEVICES, DriverStatus.PAUSED)
-    level = logging.INFO if normal else logging.WARNING
+    if listing.status is DriverStatus.PAUSED:
+        log.info("driver is not asked during the pause", extra=fields)
+        return
+    level = logging.INFO if listing.status is DriverStatus.NO_DEVICES else logging.WARNING
     fields |= {"status": listing.status, "detail": listing.detail, "cure": listing.cure}
     log.log(level, "driver is down", extra=fields)
 

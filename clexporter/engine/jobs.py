@@ -140,9 +140,7 @@ class Jobs:
                 result = ProbeResult(outcome, str(answer), cause=answer.cause)
         if wrong and result.outcome is not Outcome.WRONG_RESULT:
             result = ProbeResult(Outcome.WRONG_RESULT, wrong, findings=result.findings)
-        elif result.outcome not in (Outcome.OK, Outcome.BUSY, Outcome.WRONG_RESULT) and (
-            problem := host_problem(result.detail)
-        ):
+        elif _went_wrong(result) and (problem := host_problem(result.detail)):
             result = inconclusive(problem.cause, problem.text)
         seconds = time.monotonic() - start
         return replace(result, level=job.plan.level, duration_seconds=seconds), reading
@@ -242,6 +240,13 @@ class Jobs:
         own_interruption = options.interruption
         options = replace(options, interruption=interruption)
         return self._pool.run(subject, request, options)
+
+
+def _went_wrong(result: ProbeResult) -> bool:
+    """In a way that the host could explain, which a wrong result is not."""
+    return result.cause is not None or (
+        result.failed and result.outcome is not Outcome.WRONG_RESULT
+    )
 
 
 def _why_no_listing(host: Host) -> str:

@@ -43,7 +43,7 @@ class ProbeResult:
     host_timed: bool = False
     """The driver's timer was not believed, so the host's clock gave some figures."""
     cause: Cause | None = None
-    """Of an inconclusive outcome."""
+    """Of an inconclusive outcome, or of a busy one that only a driver's refusal suggests."""
     level: Level = Level.QUICK
     contended: bool = False
     """Something else used the device, so the figures are not its best."""

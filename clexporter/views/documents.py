@@ -8,7 +8,7 @@ from clexporter.model.driver import Listing
 from clexporter.model.evidence import Fault
 from clexporter.model.history import Record
 from clexporter.model.host import Host
-from clexporter.model.probe import ProbeResult
+from clexporter.model.probe import Outcome, ProbeResult
 from clexporter.model.verdict import Verdict
 
 Document = dict[str, object]
@@ -98,7 +98,7 @@ def driver_document(listing: Listing) -> Document:
 def probe_document(result: ProbeResult) -> Document:
     return {
         "outcome": result.outcome.exported,
-        "inconclusive": result.cause,
+        "inconclusive": result.cause if result.outcome is Outcome.INCONCLUSIVE else None,
         "detail": result.detail or None,
         "results": result.figures,
         "duration_seconds": result.duration_seconds,

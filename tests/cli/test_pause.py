@@ -11,11 +11,17 @@ EAGER = ("--inventory.interval=500ms", "--sensors.interval=300ms", "--benchmark.
 
 @pytest.fixture
 def nvidia(machine):
-    sizes = {"CL_DEVICE_MAX_COMPUTE_UNITS": 1, "CL_DEVICE_GLOBAL_MEM_SIZE": 4 << 20}
-    nvml = Nvml(machine)
+    nvml, cards = Nvml(machine), []
     for bus in (0x3B, 0x3C):
         nvml.add(bus=bus)
-    return machine.add_driver("nvidia", nvidia_gpu(0x3B, **sizes), nvidia_gpu(0x3C, **sizes))
+        own = {
+            "CL_DEVICE_MAX_COMPUTE_UNITS": 1,
+            "CL_DEVICE_GLOBAL_MEM_SIZE": 4 << 20,
+            "CL_DEVICE_EXTENSIONS": "cl_nv_device_attribute_query cl_khr_device_uuid",
+            "CL_DEVICE_UUID_KHR": f"00112233445566778899aabbccddee{bus:02x}",
+        }
+        cards.append(nvidia_gpu(bus, **own))
+    return machine.add_driver("nvidia", *cards)
 
 
 def opened(driver, index):

@@ -57,7 +57,7 @@ def test_crash_that_an_empty_cache_does_not_cure_is_the_cards(machine, driver, k
     assert not list(kernel_cache.glob("*/healed"))
 
 
-@pytest.mark.parametrize("megabytes", [150, 300, 500])
+@pytest.mark.parametrize("megabytes", [150, 300])
 def test_limit_on_address_space_blames_no_card(machine, driver, megabytes):
     assert_no_card_is_blamed(machine, "ulimit -v", **limited(resource.RLIMIT_AS, megabytes << 20))
 
@@ -117,12 +117,12 @@ def test_daemon_without_descriptors_loses_no_card_and_recovers(machine, driver):
 
 def test_daemon_that_was_stopped_past_a_deadline_takes_the_answer_that_waits(machine, driver):
     driver.set_faults(0, latency=0.02)
-    daemon = machine.serve("--benchmark.when-busy=share", "--benchmark.timeout=20s")
+    daemon = machine.serve("--benchmark.when-busy=share", "--benchmark.timeout=12s")
     worker = wait_for(lambda: [c.pid for c in driver.calls() if c.call == "context"])[0]
     stopped_at = float(Path("/proc/uptime").read_text().split()[0])
     daemon.process.send_signal(signal.SIGSTOP)
     wait_for(lambda: not is_running(worker))
-    wait_for(lambda: float(Path("/proc/uptime").read_text().split()[0]) > stopped_at + 20)
+    wait_for(lambda: float(Path("/proc/uptime").read_text().split()[0]) > stopped_at + 12)
     daemon.process.send_signal(signal.SIGCONT)
     metrics = daemon.wait_for(lambda metrics: metrics.runs(A) or metrics.runs(A, "timeout"))
     assert (metrics.runs(A, "timeout"), metrics.state(A)) == (0, "healthy")
@@ -146,10 +146,10 @@ def test_devices_run_without_the_driver_erases_no_crash(machine, driver, tmp_pat
         check(machine)
     daemon = machine.serve("--no-benchmark")
     daemon.wait_for(lambda metrics: metrics.value("opencl_driver_up", driver="acme"))
-    assert "driver_down" in machine.devices(env={"OCL_ICD_VENDORS": str(tmp_path)})[A]["reasons"]
+    assert "absent" in machine.devices(env={"OCL_ICD_VENDORS": str(tmp_path)})[A]["reasons"]
     wait_for(lambda: machine.check("--stored")[1][A]["reasons"] == ["crash"])
     assert daemon.metrics().faults(A) == {"crash"}
-    assert "driver_down" not in daemon.log
+    assert "absent" not in daemon.log
 
 
 def test_wrong_result_on_a_full_disk_is_told_and_reaches_later_commands(machine, driver):

@@ -95,14 +95,15 @@ def _ended_early(error: Exception, stage: str, guard: ContentionGuard) -> ProbeR
         reading = guard.read()
         # Only a sensor that shows the card free makes this the card's fault.
         if reading is None or reading.busy is not False or reading.exclusive:
-            return ProbeResult(Outcome.BUSY, f"something else has taken the device ({detail})")
+            detail = f"something else has taken the device ({detail})"
+            return ProbeResult(Outcome.BUSY, detail, cause=Cause.DRIVER)
     if isinstance(error, cl.Error) and is_out_of_memory(error):
         with contextlib.suppress(Busy):
             guard.look()
         # The other codes also stand for faults, so they need a witness.
         refused = error.code == cl.status_code.MEM_OBJECT_ALLOCATION_FAILURE
         if guard.contended or (refused and (guard.free_memory_bytes() or 0) < _AMPLE_BYTES):
-            return ProbeResult(Outcome.BUSY, detail)
+            return ProbeResult(Outcome.BUSY, detail, cause=Cause.DRIVER)
     return ProbeResult(Outcome.ERROR, detail)
 
 
