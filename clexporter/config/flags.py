@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from clexporter.config import values
+from clexporter.config import times, values
 from clexporter.config.settings import DEFAULT_CONFIG_FILE, Settings
 from clexporter.model.arm_controls import parse_controls
 from clexporter.model.duration import format_duration, parse_duration
@@ -15,6 +15,8 @@ COMMANDS = {
     "serve": "run the daemon (the default)",
     "devices": "list the devices once",
     "check": "probe now and print the verdict",
+    "history": "print what has happened to the cards, or to those of one job",
+    "report": "print all that is known of one card, for its vendor",
     "forget": "forget a device that was removed on purpose",
     "clear": "clear a fault that stays, such as a wrong result",
     "rebaseline": "take a device's present speed, size and link as its new normal",
@@ -22,7 +24,7 @@ COMMANDS = {
     "resume": "end a pause",
     "config": "check the config file, or write one that describes this host",
 }
-TAKE_DEVICES = ("forget", "clear", "rebaseline")
+TAKE_DEVICES = ("forget", "clear", "rebaseline", "history", "report")
 _LISTING = "serve devices check forget"
 _EVERYWHERE = " ".join(COMMANDS)
 
@@ -144,7 +146,16 @@ FLAGS = (
     ),
     Flag("--stored", "check", "", values.boolean, "print the stored verdict and start no worker"),
     Flag("--brief", "check", "", values.boolean, "print one line of at most 80 characters"),
-    Flag("--json", "devices check", "", values.boolean, "print JSON"),
+    Flag("--json", "devices check history report", "", values.boolean, "print JSON"),
+    Flag(
+        "--since",
+        "history",
+        "TIME",
+        times.parse_start,
+        "leave out earlier events; a duration ago, a date or a time, such as 3d, tuesday or 14:02",
+    ),
+    Flag("--until", "history", "TIME", times.parse_end, "leave out later events"),
+    Flag("--job", "history", "JOB", values.job, "only the cards of this Slurm job or pod UID"),
     Flag("--all", "rebaseline", "", values.boolean, "every device"),
     Flag("--for", "pause", "DURATION", parse_duration, "how long the pause lasts"),
     Flag("--check", "config", "", values.boolean, "exit 0 if the config file is good, else 2"),
@@ -173,7 +184,13 @@ FLAGS = (
     ),
     Flag("--path.sysfs", _EVERYWHERE, "PATH", values.path, "where sysfs is mounted"),
     Flag("--path.procfs", _EVERYWHERE, "PATH", values.path, "where the host's procfs is mounted"),
-    Flag("--path.kmsg", _EVERYWHERE, "PATH", values.path, "the kernel's log, for Xid events"),
+    Flag(
+        "--path.kmsg",
+        _EVERYWHERE,
+        "PATH",
+        values.path,
+        "the kernel's log, for Xids and other errors",
+    ),
     Flag(
         "--log.level",
         _EVERYWHERE,

@@ -13,6 +13,7 @@ from clexporter.model.plan import Level
 from clexporter.model.text import printable
 from clexporter.version import __version__
 
+_ID_HELP = "a label such as 0000:c1:00.0, a serial number or a UUID"
 _BARE_VALUES = {"check": "--device", "pause": "--for", "config": "--config.file"}
 
 
@@ -53,7 +54,11 @@ def parse(arguments: Sequence[str], environment: Mapping[str, str]) -> tuple[str
 
 
 def _refuse_contradictions(command: str, settings: Settings, typed: Collection[str]) -> None:
-    if command in TAKE_DEVICES and bool(settings.device) == settings.all:
+    if command == "report" and len(settings.device) > 1:
+        raise UsageError("`report` is about one card. Run it once for each.")
+    if settings.period[0] > settings.period[1]:
+        raise UsageError("--since is later than --until. Swap them.")
+    if command in TAKE_DEVICES and command != "history" and bool(settings.device) == settings.all:
         choice = "either a device's ID or --all" if command == "rebaseline" else "a device's ID"
         raise UsageError(f"`{command}` needs {choice}. `clexporter devices` lists the IDs.")
     if settings.level is not Level.BURN and ("duration" in typed or "temperature_limit" in typed):
@@ -83,7 +88,7 @@ def _parser() -> _Parser:
     for command, purpose in COMMANDS.items():
         subparser = commands.add_parser(command, help=purpose, description=purpose, **options)
         if command in TAKE_DEVICES:
-            subparser.add_argument("ids", nargs="*", metavar="ID", help="such as 0000:c1:00.0")
+            subparser.add_argument("ids", nargs="*", metavar="ID", help=_ID_HELP)
         _add_flags(subparser, command)
     return parser
 

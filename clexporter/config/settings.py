@@ -1,5 +1,6 @@
 """What an operator can choose. Durations are in seconds; flags.py has the flags."""
 
+import math
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -51,11 +52,19 @@ class Settings:
     check: bool = False
     from_host: bool = False
     all: bool = False
+    since: float | None = None
+    until: float | None = None
+    """Both are Unix times."""
+    job: str = ""
     pause_for: float = 3600
 
     @property
     def light_probes(self) -> bool:
         return self.benchmark_when_busy == "light" and not self.no_benchmark
+
+    @property
+    def period(self) -> tuple[float, float]:
+        return self.since or -math.inf, self.until or math.inf
 
     @property
     def paths(self) -> Paths:

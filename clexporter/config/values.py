@@ -8,6 +8,7 @@ from collections.abc import Callable
 from clexporter.config.settings import ListenAddress
 from clexporter.model.duration import parse_duration
 from clexporter.model.plan import Level
+from clexporter.model.policy import plain_id
 
 
 def listen_address(text: str) -> ListenAddress:
@@ -69,6 +70,16 @@ def path(text: str) -> str:
     return os.path.expanduser(text)  # noqa: PTH111 - Path raises for an unknown user
 
 
+def job(text: str) -> str:
+    """Also takes a Slurm job with its step, as in 4711.0."""
+    if not (match := re.fullmatch(r"([0-9]{1,20})(?:\.\w+)?|([0-9a-f-]{32,36})", text.lower())):
+        raise ValueError(
+            "it is neither the number of a Slurm job nor the UID of a pod. For a task of a job"
+            " array, take the number from `sacct -o JobIDRaw`"
+        )
+    return match[1] or match[2]
+
+
 def device_ids(text: str) -> tuple[str, ...]:
     ids = tuple(map(device_id, text.replace(",", " ").split()))
     if not ids:
@@ -78,6 +89,6 @@ def device_ids(text: str) -> tuple[str, ...]:
 
 def device_id(text: str) -> str:
     """Also takes a PCI address as lspci (no domain) and nvidia-smi (eight digits) print it."""
-    text = text.strip().lower()
+    text = plain_id(text)
     match = re.fullmatch(r"(?:([0-9a-f]{1,8}):)?([0-9a-f]{2}:[0-9a-f]{2}\.[0-7](?:/[0-9]+)?)", text)
     return f"{int(match[1] or '0', 16):04x}:{match[2]}" if match else text

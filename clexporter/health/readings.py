@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from clexporter.health import faults
 from clexporter.health.context import Context
+from clexporter.health.stored_counters import counters_in
 from clexporter.health.light import following_job
 from clexporter.model.card import Card
 from clexporter.model.device import PciAddress
@@ -32,6 +33,7 @@ def judge_reading(card: Card, reading: Reading, context: Context) -> Card:
     if card.pause:
         return card  # anything may happen to it during maintenance
     card = replace(card, power_limit_watts=reading.power_limit_watts or card.power_limit_watts)
+    card = replace(card, counters=card.counters | counters_in(reading))
     return faults.run("on_reading", card, reading, context)
 
 

@@ -10,6 +10,7 @@ from clexporter.model.history import History
 from clexporter.model.log_event import XidCause
 from clexporter.model.moment import Moment
 from clexporter.model.pause import Pause
+from clexporter.model.policy import plain_id
 from clexporter.model.reading import Reading, Workload, Xid
 from clexporter.model.verdict import Verdict
 
@@ -106,6 +107,8 @@ class Card(Judged):
     boot: str = ""
     """The last boot in which it was judged."""
     log: LogState = field(default_factory=LogState)
+    counters: dict[str, int | bool] = field(default_factory=dict)
+    """Of errors, as last read."""
     power_limit_watts: float | None = None
     """The last that could be read."""
     jobs: tuple[Workload, ...] = ()
@@ -142,6 +145,9 @@ class Card(Judged):
     def last_verified(self) -> Moment | None:
         moments = filter(None, (each.history.last_verified for each in self.partitions))
         return max(moments, key=lambda moment: moment.wall, default=None)
+
+    def is_called(self, name: str) -> bool:
+        return plain_id(name) in map(plain_id, self.names)
 
     def partition(self, device_id: str) -> Partition | None:
         return next((each for each in self.partitions if each.id == device_id), None)

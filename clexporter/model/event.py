@@ -31,6 +31,9 @@ class EventKind(StrEnum):
     """Any probe. It is not kept by itself, but added to its day's summary."""
 
 
+JOB_KINDS = (EventKind.JOB_STARTED, EventKind.JOB_ENDED, EventKind.VERIFIED)
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Event:
     time: float

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import msgspec
 
-from clexporter.model.event import DaySummary, Event, EventKind, FigureRange
+from clexporter.model.event import JOB_KINDS, DaySummary, Event, EventKind, FigureRange
 from clexporter.model.probe import Outcome
 from clexporter.state.database import FILE_NAME, opened
 
@@ -19,7 +19,6 @@ KIND_BYTES = 256 << 10
 """For each card and kind of event, so that a flood pushes out only its own kind on its own card."""
 JOB_KIND_BYTES = 4 << 20
 
-_JOB_KINDS = (EventKind.JOB_STARTED, EventKind.JOB_ENDED, EventKind.VERIFIED)
 _decode_event = msgspec.json.Decoder(Event).decode
 _decode_day = msgspec.json.Decoder(DaySummary).decode
 
@@ -49,6 +48,7 @@ def read_events(
     since: float = -math.inf,
     until: float = math.inf,
     latest: int = -1,
+    containing: str = "",
 ) -> list[Event]:
     """Oldest first. The host's own events have the key "". Raises one of `database.FAILURES`."""
     conditions, values = ["time BETWEEN ? AND ?"], list[object]([since, until])
@@ -56,6 +56,9 @@ def read_events(
         if wanted is not None:
             conditions.append(f"{column} IN ({', '.join('?' * len(wanted))})")
             values += wanted
+    if containing:
+        conditions.append("instr(document, ?)")
+        values.append(containing)
     query = f"SELECT document FROM events WHERE {' AND '.join(conditions)}"
     rows = _rows(directory, f"{query} ORDER BY time DESC, id DESC LIMIT ?", [*values, latest])
     return [_decode_event(row) for row in reversed(rows)]
@@ -111,7 +114,7 @@ def _add_to_day(database: sqlite3.Connection, probe: Event) -> None:
 def _keep_within_size(database: sqlite3.Connection, card_key: str, kind: EventKind) -> None:
     own = "FROM events WHERE card = ? AND kind = ?"
     (size,) = database.execute(f"SELECT sum(size) {own}", [card_key, kind]).fetchone()
-    excess = size - (JOB_KIND_BYTES if kind in _JOB_KINDS else KIND_BYTES)
+    excess = size - (JOB_KIND_BYTES if kind in JOB_KINDS else KIND_BYTES)
     oldest = []
     for row, row_size in database.execute(f"SELECT id, size {own} ORDER BY id", [card_key, kind]):
         if excess <= 0:

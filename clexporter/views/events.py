@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 import msgspec
 
+from clexporter.health.job_history import Stay
 from clexporter.model.event import Event
 from clexporter.views.documents import Document
 
@@ -25,3 +26,19 @@ def event_document(event: Event) -> Document:
 
 def events_document(events: Iterable[Event]) -> Document:
     return {"events": [event_document(event) for event in events]}
+
+
+def stay_document(stay: Stay) -> Document:
+    return {
+        "device": stay.start.card,
+        "serial": stay.start.serial or None,
+        "uuid": stay.start.uuid or None,
+        "started": stay.start.time,
+        "ended": stay.ended,
+        "verified_before": stay.verified_before,
+        "verified_during": stay.verified_during,
+        "verified_after": stay.verified_after,
+        "faults_before": [event_document(event) for event in stay.faults_before],
+        "faults_during": [event_document(event) for event in stay.faults_during],
+        "faults_after": [event_document(event) for event in stay.faults_after],
+    }

@@ -19,7 +19,7 @@ def describe_findings(result: ProbeResult, device: Device) -> list[Row]:
     if findings.units:
         rows.append(_units(findings.units, device))
     if findings.sweep:
-        rows += _sweep(findings.sweep)
+        rows += describe_sweep(findings.sweep)
     if findings.burn:
         rows += _burn(findings.burn)
     if findings.light:
@@ -44,7 +44,7 @@ def _light(light: LightRun) -> Iterator[Row]:
         yield "clock", f"{light.clock_hertz / 1e6:.0f} MHz"
 
 
-def _sweep(sweep: Sweep) -> Iterator[Row]:
+def describe_sweep(sweep: Sweep) -> Iterator[Row]:
     sizes = f"{format_bytes(sweep.swept_bytes)} of {format_bytes(sweep.free_bytes)} free"
     yield "memory sweep", f"{sizes}, {sweep.bad_words} bad word{'s' * (sweep.bad_words != 1)}"
     for word in sweep.first_bad_words:

@@ -1,0 +1,80 @@
+"""`clexporter history`."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from clexporter.cli.past import stored_past
+from clexporter.cli.stored import no_such_device
+from clexporter.config.settings import Settings
+from clexporter.health.job_history import Stay, is_of_job, stay_of
+from clexporter.model.event import EventKind
+from clexporter.model.host import Host
+from clexporter.model.policy import plain_id
+from clexporter.state.events import read_events
+from clexporter.views.events import events_document, stay_document
+from clexporter.views.terminal.history import print_events, print_stay
+from clexporter.views.terminal.output import note, print_json
+
+_HOST_KEY = ""
+_NAMING_KINDS = (EventKind.CARD_CAME, EventKind.CARD_WENT, EventKind.CHANGED)
+
+
+def run(settings: Settings) -> int:
+    since, until = settings.period
+    with stored_past(settings) as (host, directory):
+        keys = _card_keys(host, directory, settings.device) if settings.device else None
+        if settings.job:
+            _print_job(_stays(directory, keys, settings), settings)
+            return 0
+        wanted = None if keys is None else {*keys, _HOST_KEY}
+        events = read_events(directory, card_keys=wanted, since=since, until=until)
+    if settings.json:
+        print_json(events_document(events))
+    elif events:
+        print_events(events)
+    else:
+        note("No event was stored in that time.")
+    return 0
+
+
+def _card_keys(host: Host, directory: Path, ids: Sequence[str]) -> set[str]:
+    """An address names every card that has been there. The events know even long-gone ones."""
+    names = {
+        (plain_id(name), card.key)
+        for card in (*host.known, *host.retired)
+        for name in (*card.names, *(each.id for each in card.partitions))
+    }
+    for event in read_events(directory, kinds=_NAMING_KINDS):
+        own = filter(None, (event.card, event.serial, event.uuid))
+        names |= {(plain_id(name), event.card_key) for name in own}
+    for device_id in ids:
+        if not any(name == device_id for name, _ in names):
+            raise no_such_device(device_id, host.known)
+    return {key for name, key in names if name in ids}
+
+
+def _stays(directory: Path, keys: set[str] | None, settings: Settings) -> list[Stay]:
+    job, stays = settings.job, []
+    starts = read_events(directory, card_keys=keys, kinds=[EventKind.JOB_STARTED], containing=job)
+    for key in dict.fromkeys(event.card_key for event in starts if is_of_job(event, job)):
+        events = read_events(directory, card_keys=[key, _HOST_KEY])
+        if stay := stay_of(job, events, *settings.period):
+            stays.append(stay)
+    return sorted(stays, key=lambda stay: stay.start.card)
+
+
+def _print_job(stays: Sequence[Stay], settings: Settings) -> None:
+    # Each stay has its own copy of the host's events.
+    unique = {repr(event): event for stay in stays for event in stay.events}
+    events = sorted(unique.values(), key=lambda event: event.time)
+    if settings.json:
+        print_json({**events_document(events), "cards": [stay_document(stay) for stay in stays]})
+    elif stays:
+        for stay in stays:
+            print_stay(stay)
+        print_events(events)
+    if not stays:
+        note(
+            f"Job {settings.job} was not seen on a card. The daemon sees a job that is on a card"
+            " when the sensors are read, and needs access to the host's processes to name it."
+        )
