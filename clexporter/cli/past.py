@@ -1,32 +1,29 @@
-"""What `history` and `report` have in common. They read the state, and start no worker."""
+"""What `history` and `report` have in common. They start no worker, and judge nothing anew."""
 
 import contextlib
 from collections.abc import Iterator
 from pathlib import Path
 
 from clexporter.config.settings import Settings
-from clexporter.engine.recorder import Recorder
+from clexporter.host import clock
 from clexporter.model.errors import UsageError
 from clexporter.model.host import Host
-from clexporter.model.observation import Observation
-from clexporter.state import database
+from clexporter.state import database, markers
 from clexporter.state.directory import choose_directory
-from clexporter.views.terminal.output import explain_state
+from clexporter.state.snapshot_store import read_host
+from clexporter.views.terminal.output import note
 
 
 @contextlib.contextmanager
 def stored_past(settings: Settings) -> Iterator[tuple[Host, Path]]:
-    """The stored host and its directory. Reading is enough, so a full disk is no obstacle."""
+    """The stored host and its directory, which may be on a full disk or another host's."""
     directory = choose_directory(settings.state_dir)
     path = directory / database.FILE_NAME
     try:
         path.stat()
-        recorder = Recorder(directory, settings.path_procfs, None)
-        host = recorder.record(Observation(recorder.now()))
-        if host.state_unread:
-            raise UsageError(f"{host.state_problem}.")
-        explain_state(host)
-        yield host, directory
+        for fault in markers.read(directory, clock.now(settings.path_procfs)).values():
+            note(f"{fault.device_id} also has {fault.reason}, which the disk could not store.")
+        yield read_host(directory), directory
     except FileNotFoundError:
         raise UsageError(
             f"nothing is stored in {directory}. Name the daemon's directory with --state.dir."

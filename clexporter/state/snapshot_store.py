@@ -132,8 +132,7 @@ class SnapshotStore:
         head = _read_head(connection)
         if head == self._head:
             return False
-        rows = connection.execute("SELECT key, document FROM records")
-        stored = {key: records.decode(key, document) for key, document in rows}
+        stored = _read_records(connection)
         before = self._stored if head[0] == self._head[0] else {}
         merged = records.merged(records.to_records(self.host), before, stored)
         self.host = records.from_records(merged, self.host)
@@ -158,6 +157,17 @@ class SnapshotStore:
         for event in made:
             of_its_kind = deque[Event](maxlen=_MAX_UNSTORED_EVENTS)
             self._unstored_events.setdefault(event.kind, of_its_kind).append(event)
+
+
+def read_host(directory: Path) -> Host:
+    """Just as it was stored, without verdicts. Raises one of `database.FAILURES`."""
+    with database.opened(directory / database.FILE_NAME) as connection:
+        return records.from_records(_read_records(connection), Host())
+
+
+def _read_records(connection: sqlite3.Connection) -> records.Records:
+    rows = connection.execute("SELECT key, document FROM records")
+    return {key: records.decode(key, document) for key, document in rows}
 
 
 def _applied(

@@ -97,6 +97,12 @@ def test_report_of_a_slot_is_of_its_present_card_else_its_last(machine, story):
     assert ask(machine, "report", C)["presence"] == "forgotten"
 
 
+def test_looking_back_changes_nothing_though_this_is_another_boot(machine, story):
+    before = (machine.state / "state.sqlite3").read_bytes()
+    assert ask(machine, "history")["events"]
+    assert (machine.state / "state.sqlite3").read_bytes() == before
+
+
 def test_other_commands_take_a_serial_number_or_a_uuid_too(machine, story):
     for name in ("SN-NEW", f"GPU-{NEW}"):
         assert machine.run("clear", name).stdout.startswith(f"{A}: ")
