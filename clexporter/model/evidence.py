@@ -48,10 +48,6 @@ class Fault:
         first, latest = self.evidence[0].text, self.evidence[-1].text
         return f"{first} {latest}" if FAULTS[self.reason].lasting and first != latest else latest
 
-    @property
-    def logged(self) -> bool:
-        return any(each.logged for each in self.evidence)
-
     def joined(self, later: "Fault") -> "Fault":
         """With what a later sighting adds."""
         evidence = list(self.evidence)

@@ -62,12 +62,9 @@ def on_reading(card: Card, reading: Reading, context: Context) -> Card:
 
 
 def on_log(card: Card, line: LogEvent, context: Context) -> Card:
+    """logged.py raises the fault."""
     if Reason.FABRIC not in line.reasons:
         return card
-    seen = context.now.earlier_by(line.age_seconds)
-    data = {"xid": line.xid, "line": line.text}
-    text = f"{line.name}: {line.meaning}."
-    card = card.with_fault(Reason.FABRIC, seen, text, data, action=line.action)
     return card.remember(Reason.FABRIC, replace(card.recall(Reason.FABRIC, _Notes), logged=True))
 
 

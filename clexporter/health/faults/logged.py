@@ -11,8 +11,3 @@ def on_log(card: Card, line: LogEvent, context: Context) -> Card:
     for reason in sorted(line.reasons - {Reason.RESET_REQUIRED}):
         card = cause_first(card, fault_of(line, reason, context.now))
     return card
-
-
-def on_reboot(card: Card, context: Context) -> Card:
-    fabric = card.faults.get(Reason.FABRIC)
-    return card.without(Reason.FABRIC) if fabric and fabric.logged else card
