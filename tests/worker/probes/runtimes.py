@@ -1,10 +1,9 @@
 """The real OpenCL runtimes for a CPU. `make test` fetches them to where no loader looks."""
 
 from tests.machine import TOOLS
-from tests.simulator.library import embedded_pocl
 
 RUNTIMES = {
-    "embedded-pocl": embedded_pocl(),
+    "embedded-pocl": None,  # a machine without a driver of its own has it
     "current-pocl": TOOLS / "pocl/usr/lib/libpocl.so.2",
     "intel": TOOLS / "intel-opencl/usr/lib/libintelocl.so",
     "oclgrind": TOOLS / "lib/liboclgrind-rt-icd.so",
@@ -13,6 +12,8 @@ RUNTIMES = {
 
 def use_runtime(machine, name):
     """Make it the machine's only driver."""
+    if RUNTIMES[name] is None:
+        return
     assert RUNTIMES[name].exists(), f"{RUNTIMES[name]} is missing. `make test` fetches it"
     machine.env["OCL_ICD_VENDORS"] = str(RUNTIMES[name])
     if name == "oclgrind":

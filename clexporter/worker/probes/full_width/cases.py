@@ -62,7 +62,7 @@ _CASES = {
     "int64": _Case(_integers(64), 1024, 2200),
     "fp32": _Case(_floats(32), 2048, 500),
     "fp64": _Case(_floats(64), 2048, 6000),  # 1,700, but most cards have far fewer fp64 lanes
-    "fp16": _Case(_floats(16), 1024, 800),
+    "fp16": _Case(_floats(16), 1024, 600),
     "functions": _Case(lambda it, rows: functions.table(it.random, rows), 1024, 950),
     "scatter": _Case(lambda it, rows: scatter.table(it.random, rows, it.device), 256, 1500),
     "registers": _Case(lambda it, rows: registers.table(it.random, rows), 256, 1300, 4),
