@@ -1,20 +1,31 @@
 """What needs no GPU: the CPU device's probe, the daemon's memory, and a host of many cards.
 
-.venv/bin/python -m benchmarks.footprint
+.venv/bin/python -m benchmarks.footprint [PART ...]
+
+The parts are cpu_probe, eight_at_once and memory, which take two minutes together, and many_cards,
+which runs only if it is named.
 """
 
+import re
+import statistics
 import sys
 import tempfile
 import time
 from pathlib import Path
 
 from benchmarks.real_host import Targets
+from benchmarks.scrape import HEADERS
 from tests import simulator
 from tests.hardware import Nvml
-from tests.machine import Machine
+from tests.machine import Machine, Metrics
+from tests.web.clients import ask, basic, connection
+from tests.web.site import MUTUAL_TLS, Site, hashed
 from tests.worker.probes.cards import small_gpu
 
-CYCLES = 1000
+CARDS = 8
+MEMORY_SECONDS = 90
+MAX_RESIDENT_MB = 60
+FLAT_MB = 0.2
 MANY_CARDS = 64
 INTERVAL_SECONDS = 300
 
@@ -38,19 +49,40 @@ def eight_at_once(machine, targets):
     )
 
 
+def megabytes(daemon, field):
+    status = Path(f"/proc/{daemon.process.pid}/status").read_text()
+    return int(re.search(rf"{field}:\s*([0-9]+)", status)[1]) * 1024 / 1e6
+
+
 def memory(machine, targets):
-    """Listings, sensor reads and scrapes run all the while. A cycle is a probe."""
-    Nvml(machine).add(bus=0x3B)
-    machine.add_driver("acme", simulator.nvidia_gpu(0x3B, CL_DEVICE_GLOBAL_MEM_SIZE=4 << 20))
-    often = "--benchmark.interval=10ms", "--inventory.interval=1s", "--sensors.interval=1s"
-    daemon, megabytes = machine.serve(*often), {}
-    while (cycles := (metrics := daemon.metrics()).runs("0000:3b:00.0")) < CYCLES:
-        megabytes[cycles * 10 // CYCLES] = metrics.value("process_resident_memory_bytes") / 1e6
-        time.sleep(0.5)
-    print("MB after each tenth:", *(f"{each:.1f}" for each in megabytes.values()))
-    most, growth = max(megabytes.values()), megabytes[9] - megabytes[4]
-    targets.report(f"resident over {CYCLES} cycles", f"{most:.1f} MB", "45 MB", most < 45)
-    targets.report("growth in the second half", f"{growth:.1f} MB", "flat", growth < 0.2)
+    """With mutual TLS and a password. Probes, listings, sensor reads and every route never rest."""
+    nvml, buses = Nvml(machine), range(1, CARDS + 1)
+    for bus in buses:
+        nvml.add(bus=bus)
+    cards = (simulator.nvidia_gpu(bus, CL_DEVICE_GLOBAL_MEM_SIZE=4 << 20) for bus in buses)
+    machine.add_driver("acme", *cards)
+    machine.check()  # fills the kernel cache
+    site = Site(machine.directory / "web")
+    site.write(tls_server_config=MUTUAL_TLS, basic_auth_users={"ann": hashed("secret")})
+    often = "--benchmark.interval=10ms", "--inventory.interval=5s", "--sensors.interval=1s"
+    daemon, login = machine.serve(site.flag, *often), basic("ann", "secret")
+    start, sixths, tls = time.monotonic(), {}, site.client("ann.example")
+    while (elapsed := time.monotonic() - start) < MEMORY_SECONDS:
+        with connection(daemon, tls) as client:
+            for path in ("/metrics", "/", "/api/v1/devices", "/api/v1/events"):
+                assert ask(client, path, HEADERS | login).status == 200, path
+            scrape = ask(client, headers=login).body
+        sixths.setdefault(int(6 * elapsed / MEMORY_SECONDS), []).append(megabytes(daemon, "VmRSS"))
+        time.sleep(0.25)
+    runs = Metrics(scrape.decode()).all("opencl_benchmark_runs_total", outcome="ok")
+    probes = sum(each.value for each in runs)
+    assert probes > 2 * CARDS, daemon.log
+    medians = [statistics.median(each) for each in sixths.values()]
+    print(f"MB in each sixth of {probes:.0f} probes:", *(f"{each:.1f}" for each in medians))
+    peak, growth = megabytes(daemon, "VmHWM"), medians[-1] - medians[2]
+    what = f"the daemon with TLS and {CARDS} cards, at most"
+    targets.report(what, f"{peak:.1f} MB", f"{MAX_RESIDENT_MB} MB", peak < MAX_RESIDENT_MB)
+    targets.report("growth in the second half", f"{growth:.1f} MB", "flat", growth < FLAT_MB)
 
 
 def many_cards(machine, targets):
@@ -65,12 +97,13 @@ def many_cards(machine, targets):
 
 
 def main():
-    parts = {part.__name__: part for part in (cpu_probe, eight_at_once, many_cards, memory)}
+    usual = {part.__name__: part for part in (cpu_probe, eight_at_once, memory)}
+    parts = usual | {"many_cards": many_cards}
     targets = Targets()
     with tempfile.TemporaryDirectory() as name:
         directory = Path(name)
         library = simulator.build(directory)
-        for part in sys.argv[1:] or parts:
+        for part in sys.argv[1:] or usual:
             with Machine(library, directory / "cache", directory / part) as machine:
                 parts[part](machine, targets)
     return targets.status

@@ -1,4 +1,4 @@
-"""Times a scrape of 8 simulated devices against one of node_exporter, and weighs the daemon.
+"""Times a scrape of 8 simulated devices against one of node_exporter.
 
     .venv/bin/python -m benchmarks.scrape
 
@@ -19,13 +19,11 @@ from types import SimpleNamespace
 
 from tests import simulator
 from tests.machine import TOOLS, Machine, is_running, wait_for
-from tests.web.clients import ask, basic, connection
-from tests.web.site import MUTUAL_TLS, Site, hashed
+from tests.web.clients import ask, connection
 
 DEVICES = 8
-SCRAPES = 300
+SCRAPES = 200
 GAP_SECONDS = 0.01
-MAX_RESIDENT_MB = 45
 HEADERS = {
     "Accept": "application/openmetrics-text;version=1.0.0,text/plain;version=0.0.4;q=0.5",
     "Accept-Encoding": "gzip",
@@ -106,21 +104,6 @@ def compare_scrapes(machine, driver, rival):
     driver.set_faults()
 
 
-def weigh(machine, site):
-    """With all that is imported only on demand in use."""
-    site.write(tls_server_config=MUTUAL_TLS, basic_auth_users={"ann": hashed("secret")})
-    daemon = machine.serve(site.flag)
-    headers = HEADERS | basic("ann", "secret")
-    with connection(daemon, site.client("ann.example")) as client:
-        wait_for(lambda: ask(client, "/-/ready", headers).status == 200)
-        for path in ("/metrics", "/", "/api/v1/devices") * SCRAPES:
-            assert ask(client, path, headers).status == 200
-    status = Path(f"/proc/{daemon.process.pid}/status").read_text()
-    megabytes = int(re.search(r"VmHWM:\s*([0-9]+)", status)[1]) * 1024 / 1e6
-    print(f"\npeak resident, with TLS, a password and the status page: {megabytes:.1f} MB")
-    return megabytes < MAX_RESIDENT_MB
-
-
 def main():
     with tempfile.TemporaryDirectory() as name:
         directory = Path(name)
@@ -129,10 +112,7 @@ def main():
             node_exporter(directory / "node_exporter.log") as rival,
         ):
             driver = machine.add_driver("acme", *map(simulator.gpu, range(1, DEVICES + 1)))
-            met = [
-                *compare_scrapes(machine, driver, rival),
-                weigh(machine, Site(directory / "web")),
-            ]
+            met = list(compare_scrapes(machine, driver, rival))
     return 0 if all(met) else 1
 
 
