@@ -2,7 +2,7 @@
 
 import math
 import sqlite3
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -62,6 +62,28 @@ def read_events(
     query = f"SELECT document FROM events WHERE {' AND '.join(conditions)}"
     rows = _rows(directory, f"{query} ORDER BY time DESC, id DESC LIMIT ?", [*values, latest])
     return [_decode_event(row) for row in reversed(rows)]
+
+
+def read_latest(
+    directory: Path, card_keys: Collection[str], counts: Mapping[EventKind, int]
+) -> dict[str, list[Event]]:
+    """Each card's latest events of each kind, oldest first. Raises one of `database.FAILURES`.
+
+    The index leads straight to them, so a year of others costs nothing and holds up no writer.
+    """
+    if not (directory / FILE_NAME).exists():
+        return {}
+    of_a_kind = (
+        "SELECT * FROM (SELECT * FROM events WHERE card = ? AND kind = ? ORDER BY id DESC LIMIT ?)"
+    )
+    kinds = " UNION ALL ".join([of_a_kind] * len(counts))
+    query = f"SELECT document FROM ({kinds}) ORDER BY time, id"
+    found = {}
+    with opened(directory / FILE_NAME) as database:
+        for key in card_keys:
+            values = [value for kind, count in counts.items() for value in (key, kind, count)]
+            found[key] = [_decode_event(row) for (row,) in database.execute(query, values)]
+    return found
 
 
 def read_days(directory: Path, card_key: str) -> list[DaySummary]:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from http import HTTPStatus
+from pathlib import Path
 
 import msgspec
 from aiohttp import web
@@ -11,7 +12,9 @@ from clexporter.model.host import Host
 from clexporter.model.moment import Moment
 from clexporter.views.documents import host_document
 from clexporter.views.metrics.exposition import Exposition, negotiate
+from clexporter.views.status.context import Installation
 from clexporter.web.background import Background
+from clexporter.web.events import answer_events, read_timelines
 from clexporter.web.responses import document, plain
 
 
@@ -21,6 +24,8 @@ class Routes:
     now: Callable[[], Moment]
     is_alive: Callable[[], bool]
     exposition: Exposition
+    state_directory: Path
+    installation: Installation
     _background: Background = field(default_factory=lambda: Background("pages"))
 
     async def __call__(self, request: web.BaseRequest) -> web.Response:
@@ -35,6 +40,8 @@ class Routes:
                 return await self._background.run(lambda: self._page(request))
             case "/api/v1/devices":
                 return await self._background.run(lambda: self._devices(request))
+            case "/api/v1/events":
+                return await self._background.run(lambda: self._events(request))
         return plain(HTTPStatus.NOT_FOUND, "No such page. Try /, /metrics or /api/v1/devices.")
 
     def _metrics(self, request: web.BaseRequest) -> web.Response:
@@ -55,7 +62,9 @@ class Routes:
     def _page(self, request: web.BaseRequest) -> web.Response:
         from clexporter.views.status import page  # only a daemon that shows it pays for Jinja2
 
-        body = page.render(self.snapshot(), self.now())
+        host = self.snapshot()
+        timelines = read_timelines(self.state_directory, host)
+        body = page.render(host, self.now(), timelines, self.installation)
         response = document(request, body, "text/html; charset=utf-8")
         response.headers["Content-Security-Policy"] = page.CONTENT_SECURITY_POLICY
         return response
@@ -63,3 +72,6 @@ class Routes:
     def _devices(self, request: web.BaseRequest) -> web.Response:
         body = msgspec.json.encode(host_document(self.snapshot()))
         return document(request, body, "application/json")
+
+    def _events(self, request: web.BaseRequest) -> web.Response:
+        return answer_events(request, self.state_directory, self.snapshot())

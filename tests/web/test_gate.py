@@ -20,7 +20,7 @@ def test_only_a_users_own_password_opens_any_path(serve):
     garbled = [{"Authorization": text} for text in ("Basic", "Basic é", "Basic eA==", "Bearer x")]
     for headers in wrong + garbled:
         assert fetch(daemon, headers=headers).status == 401
-    for path in ("/", "/metrics", "/api/v1/devices", "/-/healthy", "/-/ready", "/nowhere"):
+    for path in ("/", "/metrics", "/api/v1/devices", "/api/v1/events", "/-/ready", "/nowhere"):
         answer = fetch(daemon, path)
         assert (answer.status, answer.headers["WWW-Authenticate"].split()[0]) == (401, "Basic")
 

@@ -11,6 +11,7 @@ from prometheus_client.openmetrics.parser import text_string_to_metric_families
 from clexporter.host import clock
 from clexporter.model.host import Host
 from clexporter.views.metrics.exposition import Exposition
+from clexporter.views.status.context import Installation
 from clexporter.web.routes import Routes
 from tests.machine import Machine, Metrics, wait_for
 from tests.simulator import gpu
@@ -18,7 +19,7 @@ from tests.web.clients import ask, connection, fetch, raw, read_to_end, request
 
 CARD = "0000:17:00.0"
 OPENMETRICS = "application/openmetrics-text"
-PATHS = ("/", "/metrics", "/api/v1/devices", "/-/healthy", "/-/ready")
+PATHS = ("/", "/metrics", "/api/v1/devices", "/api/v1/events", "/-/healthy", "/-/ready")
 
 
 @pytest.fixture(scope="module")
@@ -70,7 +71,7 @@ def test_gzip_is_used_when_accepted(daemon, encodings, zipped):
 def test_one_connection_serves_get_and_head_of_every_path(daemon):
     with connection(daemon) as client:
         for path in PATHS:
-            head, get = ask(client, path, method="HEAD"), ask(client, f"{path}?any=query")
+            head, get = ask(client, path, method="HEAD"), ask(client, f"{path}?since=1d")
             assert (head.status, get.status) == (200, 200)
             assert head.headers["Content-Type"] == get.headers["Content-Type"]
             assert int(head.headers["Content-Length"]) > 0
@@ -119,8 +120,8 @@ def test_json_lists_the_devices(daemon):
     assert states[CARD] == daemon.metrics().state(CARD)
 
 
-def test_stopped_scheduler_is_unhealthy():
-    routes = Routes(Host, clock.now, is_alive=lambda: False, exposition=Exposition())
+def test_stopped_scheduler_is_unhealthy(tmp_path):
+    routes = Routes(Host, clock.now, lambda: False, Exposition(), tmp_path, Installation())
     assert asyncio.run(routes(make_mocked_request("GET", "/-/healthy"))).status == 503
 
 

@@ -1,18 +1,16 @@
 """What is known of a card, in words. What it does not report is left out."""
 
-import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 
+from clexporter.model.card import Card
 from clexporter.model.findings import Findings
-from clexporter.model.host import Card
 from clexporter.model.moment import Moment
 from clexporter.model.quantity import format_bytes
 from clexporter.model.reading import Reading
-from clexporter.model.verdict import RULES, Reason
+from clexporter.views.status.times import rough_duration, time_and_age
 
 Fact = tuple[str, str]
-
-_UNIT_SECONDS = {"d": 86400, "h": 3600, "min": 60}
 
 
 def sensors(reading: Reading) -> Iterator[Fact]:
@@ -20,6 +18,8 @@ def sensors(reading: Reading) -> Iterator[Fact]:
         yield "Power", "asleep, and not woken"
     if reading.temperature_celsius is not None:
         yield "Temperature", f"{reading.temperature_celsius:.0f} °C"
+    if reading.memory_temperature_celsius is not None:
+        yield "Memory temp.", f"{reading.memory_temperature_celsius:.0f} °C"
     if reading.power_watts is not None:
         limit = f" of {reading.power_limit_watts:.0f}" if reading.power_limit_watts else ""
         yield "Power", f"{reading.power_watts:.0f}{limit} W"
@@ -31,39 +31,32 @@ def sensors(reading: Reading) -> Iterator[Fact]:
         yield f"{clock.capitalize()} clock", f"{hertz / 1e6:.0f} MHz"
     if reading.throttles:
         yield "Held back by", ", ".join(sorted(map(words, reading.throttles)))
-    if reading.link:
-        yield "PCIe link", f"{reading.link.width} of {reading.link.max_width} lanes"
+    if link := reading.link:
+        known = link.generation and link.max_generation
+        generation = f", Gen {link.generation} of {link.max_generation}" if known else ""
+        yield "PCIe link", f"{link.width} of {link.max_width} lanes{generation}"
+    if reading.fabric and reading.fabric.links_up:
+        yield "Fabric", f"{counted(reading.fabric.links_up, 'link')} up"
     errors = {"corrected": reading.corrected_errors, "uncorrected": reading.uncorrected_errors}
-    if counted := _counts(errors.items()):
-        yield "ECC errors", counted
-    for workload in reading.workloads:
-        if workload.pod_uid:
-            yield "Pod", workload.pod_uid
-        if workload.slurm_job:
-            yield "Slurm job", workload.slurm_job
+    if error_counts := _counts(errors.items()):
+        yield "ECC errors", error_counts
 
 
 def background(card: Card, now: Moment) -> Iterator[Fact]:
-    device, success = card.device, card.history.last_success
+    device, verified = card.device, card.last_verified
+    runs = sum((Counter(each.history.runs) for each in card.partitions), Counter[str]())
     known = {
+        "Last verified": time_and_age(verified, now) if verified else "never",
+        "Probes": _counts((words(outcome), count) for outcome, count in runs.items()),
         "Driver": f"{device.driver} {device.driver_version}".strip(),
+        "Partitions": len(card.partitions) if len(card.partitions) > 1 else None,
         "Compute units": device.compute_units,
         "Memory": device.global_memory_bytes and format_bytes(device.global_memory_bytes),
         "Serial": card.serial,
         "VBIOS": card.vbios,
         "UUID": device.uuid,
-        "Probes": _counts((words(outcome), n) for outcome, n in card.history.runs.items() if n),
-        "Last good probe": success and f"{rough_duration(now.since(success.at))} ago",
     }
     return ((name, str(value)) for name, value in known.items() if value)
-
-
-def way_out(card: Card, reason: Reason) -> str:
-    """What ends the fault, with commands that can be pasted."""
-    rule = RULES[reason].cleared_by
-    return "cleared by " + re.sub(
-        r"`(\w+)`", lambda name: f"`clexporter {name[1]} {card.id}`", rule
-    )
 
 
 def findings(found: Findings) -> Iterator[str]:
@@ -77,11 +70,8 @@ def findings(found: Findings) -> Iterator[str]:
         yield f"{rough_duration(burn.seconds)} of {burn.test}, sagged {burn.sag_ratio:.1%}{heat}"
 
 
-def rough_duration(seconds: float) -> str:
-    for unit, size in _UNIT_SECONDS.items():
-        if seconds >= 2 * size:
-            return f"{seconds / size:.0f} {unit}"
-    return f"{seconds:.0f} s"
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}" if count == 1 else f"{count} {noun}s"
 
 
 def words(name: str) -> str:

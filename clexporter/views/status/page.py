@@ -12,12 +12,15 @@ import jinja2
 from markupsafe import Markup, escape
 
 from clexporter.host.drivers import INSTALL_ADVICE
-from clexporter.model.host import Card, Host
+from clexporter.model.faults import FAULTS
+from clexporter.model.host import Host
 from clexporter.model.moment import Moment
-from clexporter.model.quantity import format_bytes, format_figure
-from clexporter.model.verdict import State
+from clexporter.model.quantity import format_figure
+from clexporter.model.runbook import ACTION_MEANINGS
 from clexporter.version import __version__
-from clexporter.views.status import facts, plots
+from clexporter.views.status import facts, notices, plots, rows, times
+from clexporter.views.status.context import Installation, Timelines
+from clexporter.views.status.headline import headline, judged
 
 _DIRECTORY = Path(__file__).parent
 _STYLE = (_DIRECTORY / "style.css").read_text("utf-8")
@@ -28,16 +31,18 @@ CONTENT_SECURITY_POLICY = (
     " base-uri 'none'; form-action 'none'"
 )
 
-_WORST_FIRST = list(reversed(State))
+
+def _with_code(text: str) -> Markup:
+    """With `commands` set as code."""
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(text))))
 
 
 def _sentence(text: str) -> Markup:
-    """With a capital and a full stop, and `commands` set as code."""
+    """With a capital and a full stop."""
     first, space, rest = text.removesuffix(".").partition(" ")
     if first.isalpha() and first.islower():  # not a name, like fp32 or clFinish
         first = first.capitalize()
-    escaped = str(escape(f"{first}{space}{rest}." if text else ""))
-    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", escaped))
+    return _with_code(f"{first}{space}{rest}." if text else "")
 
 
 _TEMPLATES = jinja2.Environment(
@@ -48,23 +53,35 @@ _TEMPLATES = jinja2.Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_TEMPLATES.globals |= {"facts": facts, "plots": plots, "format_figure": format_figure}
-_TEMPLATES.filters |= {
-    "bytes": format_bytes,
-    "rough": facts.rough_duration,
-    "sentence": _sentence,
-    "words": facts.words,
+_TEMPLATES.globals |= {
+    "action_meanings": ACTION_MEANINGS,
+    "ended_line": rows.ended_line,
+    "facts": facts,
+    "format_figure": format_figure,
+    "job_line": rows.job_line,
+    "plots": plots,
+    "runbooks": {reason: kind.runbook for reason, kind in FAULTS.items()},
+    "times": times,
 }
+_TEMPLATES.filters |= {"sentence": _sentence, "with_code": _with_code, "words": facts.words}
 
 
-def render(host: Host, now: Moment) -> bytes:
-    cards = sorted(host.cards, key=lambda card: (_WORST_FIRST.index(card.verdict.state), card.id))
+def render(host: Host, now: Moment, timelines: Timelines, installation: Installation) -> bytes:
+    outages = list(notices.outages(host))
+    warnings = list(notices.warnings(host, now, timelines.problem))
+    shown = rows.rows(host, now, frozenset(card.id for each in outages for card in each.cards))
+    counts = Counter(row.state for row in judged(shown))
     parts = _TEMPLATES.get_template("page.html").generate(
         host=host,
         now=now,
-        cards=cards,
-        troubled=[card.id for card in cards if _needs_attention(card)],
-        counts=Counter(card.verdict.state for card in cards),
+        timelines=timelines,
+        installation=installation,
+        headline=headline(host, shown, outages, warnings),
+        counts=[(state, counts[state]) for state in reversed(rows.BEST_FIRST) if counts[state]],
+        outages=outages,
+        warnings=warnings,
+        rows=shown,
+        urgent=[row for row in shown if row.counted],
         hostname=socket.gethostname(),
         shown_at=time.strftime("%Y-%m-%d %H:%M:%S UTC", time.gmtime(now.wall)),
         install_advice=INSTALL_ADVICE,
@@ -75,7 +92,3 @@ def render(host: Host, now: Moment) -> bytes:
     for part in parts:  # one at a time: together they would take several times the page's memory
         page += part.encode(errors="replace")
     return bytes(page)
-
-
-def _needs_attention(card: Card) -> bool:
-    return card.verdict.state not in (State.HEALTHY, State.UNKNOWN)

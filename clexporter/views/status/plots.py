@@ -1,5 +1,7 @@
-"""Small plots of a card's recent probes, as SVG paths."""
+"""Small plots of a device's recent probes over time, as SVG paths."""
 
+import itertools
+import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -10,37 +12,59 @@ from clexporter.model.tests import FIGURES
 WIDTH, HEIGHT = 240, 40
 _LEAST_SPAN = 0.2
 """Of the highest figure, so that noise looks as flat as it is."""
+_GAP_INTERVALS = 4
+"""The line breaks where this many of the usual intervals pass without a figure."""
 
 
 @dataclass(frozen=True, slots=True)
 class Plot:
     test: str
     line: str
-    failures: str
-    """An upright stroke at each failed probe."""
     lowest: float | None
     highest: float | None
 
 
-def of(history: History) -> list[Plot]:
-    points = [point for point in history.recent if point.outcome is not Outcome.BUSY]
+@dataclass(frozen=True, slots=True)
+class Chart:
+    """Plots that share a time axis."""
+
+    start: float
+    end: float
+    failures: str
+    """An upright stroke at each failed probe."""
+    plots: tuple[Plot, ...]
+
+
+def chart(history: History) -> Chart | None:
+    judged = (p for p in history.recent if p.outcome not in (Outcome.BUSY, Outcome.INCONCLUSIVE))
+    points = sorted(judged, key=lambda point: point.time)
     tests = set(history.figures).union(*(point.figures for point in points))
-    return [_plot(test, points) for test in FIGURES if test in tests]
-
-
-def _plot(test: str, points: Sequence[Point]) -> Plot:
-    placed = [(_x(index, len(points)), point) for index, point in enumerate(points)]
+    if not points or not tests:
+        return None
+    start, end = points[0].time, points[-1].time
+    placed = [
+        (round(WIDTH * (point.time - start) / (end - start)) if end > start else WIDTH, point)
+        for point in points
+    ]
+    intervals = [later.time - earlier.time for earlier, later in itertools.pairwise(points)]
+    gap = _GAP_INTERVALS * statistics.median_low(intervals or [0])
     failures = "".join(f"M{x} 0v{HEIGHT}" for x, point in placed if point.outcome is not Outcome.OK)
-    figures = [(x, point.figures[test]) for x, point in placed if test in point.figures]
+    plots = tuple(_plot(test, placed, gap) for test in FIGURES if test in tests)
+    return Chart(start, end, failures, plots)
+
+
+def _plot(test: str, placed: Sequence[tuple[int, Point]], gap: float) -> Plot:
+    figures = [(x, point.time, point.figures[test]) for x, point in placed if test in point.figures]
     if not figures:
-        return Plot(test, "", failures, None, None)
-    lowest, highest = min(value for _, value in figures), max(value for _, value in figures)
+        return Plot(test, "", None, None)
+    values = [value for *_, value in figures]
+    lowest, highest = min(values), max(values)
     span = max(highest - lowest, _LEAST_SPAN * highest) or 1
     top = (highest + lowest + span) / 2
-    line = " ".join(f"{x} {round((top - value) / span * HEIGHT)}" for x, value in figures)
-    dash = "h-8" if len(figures) == 1 else ""
-    return Plot(test, f"M{line}{dash}", failures, lowest, highest)
-
-
-def _x(index: int, count: int) -> int:
-    return round(WIDTH * index / (count - 1)) if count > 1 else WIDTH
+    line, earlier = "", None
+    for x, time, value in figures:
+        place = f"{x} {round((top - value) / span * HEIGHT)}"
+        # The short stroke keeps a figure visible that has no neighbour.
+        line += f"M{place}m-2 0h2" if earlier is None or time - earlier > gap else f"L{place}"
+        earlier = time
+    return Plot(test, line, lowest, highest)

@@ -1,104 +1,188 @@
-"""Snapshots with something in every place that the page shows."""
+"""The situations that an on-call engineer meets, each as a story that the real rules judge."""
 
 from dataclasses import replace
 
-from clexporter.model import tests
-from clexporter.model.device import Device, DeviceType, PciAddress
+from clexporter.health.apply import apply
+from clexporter.model.device import DeviceType
 from clexporter.model.driver import Driver, DriverStatus, Listing
-from clexporter.model.findings import Burn, Findings, Sweep, Units
-from clexporter.model.history import History, Point, Record
-from clexporter.model.host import Card, Host, Pause, Presence
-from clexporter.model.moment import Moment
-from clexporter.model.plan import Level
+from clexporter.model.event import EventKind
+from clexporter.model.faults import Reason
+from clexporter.model.host import Host
+from clexporter.model.observation import Cleared, Paused, Probed, Sensed, Started
+from clexporter.model.policy import Policy
 from clexporter.model.probe import Outcome, ProbeResult
-from clexporter.model.reading import Clock, Link, Reading, Throttle, Workload
-from clexporter.model.verdict import Reason, State, Verdict
+from clexporter.model.reading import Clock, Link, Throttle, Workload
+from clexporter.model.source import Source, SourceStatus
+from clexporter.model.tests import FIGURES
+from clexporter.state import records
+from clexporter.views.status.context import Installation, Timelines
+from clexporter.views.status.page import render
+from tests.health.values import Story, device, on_bus, reading
 
-NOW = Moment(1_800_000_000)
-FIGURES = dict.fromkeys(tests.FIGURES, 2.5e12) | {"fp32": 6.5e13, "launch_latency": 2e-5}
-
-
-def ago(seconds):
-    return Moment(NOW.wall - seconds)
-
-
-def healthy_card(bus, text="Acme A1"):
-    """`text` stands wherever a driver or a user has the word."""
-    address = PciAddress(0, bus, 0, 0)
-    device = Device(
-        id=str(address),
-        name=text,
-        types=frozenset({DeviceType.GPU}),
-        driver="acme",
-        driver_version=text,
-        compute_units=132,
-        global_memory_bytes=80 << 30,
-    )
-    reading = Reading(
-        address=address,
-        temperature_celsius=61,
-        power_watts=312,
-        power_limit_watts=700,
-        utilization_ratio=0,
-        memory_used_bytes=3 << 30,
-        clocks_hertz={Clock.CORE: 1.98e9},
-        throttles=frozenset({Throttle.POWER_CAP}),
-        link=Link(8, 16),
-        corrected_errors=2,
-        uncorrected_errors=0,
-        workloads=(Workload(pod_uid=text), Workload(slurm_job="4711")),
-    )
-    history = History(
-        runs={Outcome.OK: 100},
-        figures=FIGURES,
-        last_success=Record(ago(180), ProbeResult(Outcome.OK, figures=FIGURES)),
-        recent=tuple(Point(time, Outcome.OK, FIGURES) for time in range(38)),
-    )
-    verdict = Verdict(
-        State.HEALTHY, summary="it passed", baseline_ratios=dict.fromkeys(tests.FIGURES, 1)
-    )
-    return Card(device, serial=text, vbios=text, history=history, reading=reading, verdict=verdict)
+SLOTS = [f"0000:{bus:02x}:00.0" for bus in (0x18, 0x2A, 0x3A, 0x5D, 0x9A, 0xAB, 0xBA, 0xDB)]
+MODEL = "NVIDIA H100 80GB HBM3"
+SPEEDS = dict.fromkeys(FIGURES, 2.5e12) | {"fp32": 6.5e13, "launch_latency": 2e-5}
+WRONG = "in fp32: fma of 0x3f9d70a4, 0xc0490fdb, 0x3e99999a gave 0xc063f5c3 instead of 0xc063f5c2"
+_CPU = device(None, name="AMD EPYC", types=frozenset({DeviceType.CPU}), driver="pocl", vendor_id=1)
 
 
-def slow_card(bus, text):
-    card = healthy_card(bus, text)
-    figures = FIGURES | {"fp32": 5.2e13}
-    lately = [Point(100, Outcome.TIMEOUT), *[Point(101, Outcome.OK, figures)] * 9]
-    found = Findings(
-        units=Units(132, (7,)), sweep=Sweep(78 << 30, 79 << 30), burn=Burn("fp32", 300, (), 0.031)
-    )
-    history = replace(
-        card.history,
-        figures=figures,
-        recent=(*card.history.recent, *lately),
-        last_failure=Record(ago(7200), ProbeResult(Outcome.TIMEOUT, f"it printed {text}")),
-        diagnostics={Level.DEEP: Record(ago(600), ProbeResult(Outcome.OK, findings=found))},
-    )
-    faults = {Reason.PCIE_LINK: "its link has 8 of 16 lanes", Reason.SLOW: "fp32 is 20% slow"}
-    ratios = card.verdict.baseline_ratios | {"fp32": 0.8}
-    verdict = Verdict(State.DEGRADED, faults, faults[Reason.PCIE_LINK], baseline_ratios=ratios)
-    return replace(card, history=history, verdict=verdict)
+class Node(Story):
+    """A host with a CPU device, whose cards have been listed and probed."""
+
+    def __init__(self, slots=SLOTS, policy=None, text=MODEL, rounds=1):
+        super().__init__(policy)
+        self.now = replace(self.now, wall=1_800_000_000)
+        self.slots, self.text = slots, text
+        self.lists_only(slots)
+        for _ in range(rounds):
+            self.probes_all()
+
+    def lists_only(self, slots, status=None, detail="", bus=()):
+        cards = tuple(device(s, s, name=self.text, driver_version=self.text) for s in slots)
+        gpus = Listing(Driver("acme", "lib", "icd"), status or DriverStatus.OK, detail, (), cards)
+        cpu = Listing(Driver("pocl", "lib", "icd"), DriverStatus.OK, devices=(_CPU,))
+        self.lists(listings=(gpus, cpu), bus=[on_bus(slot) for slot in bus])
+
+    def probes_all(self):
+        result = ProbeResult(Outcome.OK, figures=SPEEDS)
+        for slot in self.slots:
+            self.sees(Probed(self.now, self.partition(slot).device, result))
+        self.wait(300)
+
+    def computes_wrongly(self, slot, detail=WRONG):
+        result = ProbeResult(Outcome.WRONG_RESULT, detail)
+        self.sees(Probed(self.now, self.partition(slot).device, result))
+        self.wait(600)
+
+    def restarts(self, after_seconds):
+        self.now = self.now.earlier_by(-after_seconds)
+        stored = records.from_records(records.to_records(self.host), Host())
+        self.host, _ = apply(stored, Started(self.now), self.policy)
+
+    def page(self, **installation):
+        by_key = {}
+        for event in self.events:
+            if event.kind is not EventKind.PROBED:
+                by_key.setdefault(event.card_key, []).append(event)
+        return render(self.host, self.now, Timelines(by_key), Installation(**installation)).decode()
 
 
-def troubled_host(count=5, text="Acme A1"):
-    """Its cards are in every state, the best first."""
-    cards = [healthy_card(bus, text) for bus in range(1, count - 3)]
-    new, failed, missing = (healthy_card(bus, text).device for bus in (0xA0, 0xC0, 0xD0))
-    cards += [
-        Card(new, verdict=Verdict(summary="it has not been probed yet")),
-        slow_card(0xB0, text),
-        Card(failed, verdict=Verdict(State.FAILED, summary=f"it printed {text}")),
-        Card(missing, Presence.ABSENT, verdict=Verdict(State.MISSING, summary="it is gone")),
-    ]
-    return Host(
-        listings=(
-            Listing(Driver(text, "", ""), DriverStatus.CRASH, f"it printed {text}"),
-            Listing(Driver("idle", "", ""), DriverStatus.NO_DEVICES),
-        ),
-        cards=tuple(cards),
-        listed=True,
-        pause=Pause(ago(600), 3600),
-        expected=count,
-        sensor_problem=f"they printed {text}",
-        state_problem=f"cannot write {text}",
-    )
+def sensors(slot, job=None, **changes):
+    fields = {
+        "temperature_celsius": 61,
+        "power_watts": 312,
+        "power_limit_watts": 700,
+        "utilization_ratio": 1 if job else 0,
+        "memory_used_bytes": 3 << 30,
+        "clocks_hertz": {Clock.CORE: 1.98e9},
+        "throttles": frozenset(),
+        "link": Link(16, 16),
+        "corrected_errors": 2,
+        "uncorrected_errors": 0,
+        "busy": bool(job),
+        "workloads": (job,) if job else (),
+    }
+    return reading(slot, **fields | changes)
+
+
+def three_bad_cards(text=MODEL, slots=SLOTS, rounds=1):
+    """One is missing, one computed wrongly, and one is throttled under a job."""
+    node = Node(slots, text=text, rounds=rounds)
+    node.computes_wrongly(slots[4], f"{WRONG} on compute unit 71 of {text}; it repeats")
+    job, brake = Workload(slurm_job="4711"), frozenset({Throttle.POWER_BRAKE})
+    for _ in range(3):
+        node.senses(
+            sensors(slots[0], job),
+            sensors(slots[1], Workload(pod_uid=text) if text != MODEL else None),
+            sensors(slots[2], job, throttles=brake),
+        )
+    node.lists_only(slots[:-1])
+    return node
+
+
+def ended_fault():
+    node = Node(rounds=8)
+    node.computes_wrongly(SLOTS[0])
+    node.wait(4 * 3600)
+    node.does(Cleared, SLOTS[0], user="ann")
+    for _ in range(4):
+        node.probes_all()
+    return node
+
+
+def crashed_driver():
+    node = Node()
+    node.lists_only([], DriverStatus.CRASH, "it crashed with SIGSEGV", bus=SLOTS)
+    return node
+
+
+def driver_broken_from_the_start():
+    node = Node(slots=[], rounds=0)
+    detail = "libnvidia-opencl.so.1: cannot open shared object file"
+    node.lists_only([], DriverStatus.LOAD_FAILED, detail, bus=SLOTS[:2])
+    return node
+
+
+def driver_absent_from_the_start():
+    node = Node(slots=[], rounds=0)
+    node.host, node.events = Host(), []
+    node.lists(listings=(), bus=[on_bus(slot) for slot in SLOTS[:2]])
+    return node
+
+
+def card_with_a_job():
+    node = Node()
+    node.senses(sensors(SLOTS[0], Workload(slurm_job="4711")), sensors(SLOTS[1]))
+    return node
+
+
+def seven_of_eight():
+    node = Node(SLOTS[:7])
+    node.host = replace(node.host, expected=8)
+    return node
+
+
+def blind_sensors():
+    node = Node()
+    nvml = SourceStatus(Source.NVML, "Its library does not match the driver.", "Reboot the host.")
+    node.sees(Sensed(node.now, problem="", sources=(nvml,)))
+    return node
+
+
+def long_pause():
+    node = Node()
+    node.does(Paused, seconds=4 * 3600, user="ann")
+    node.wait(3 * 3600)
+    return node
+
+
+def paused_card():
+    node = Node()
+    node.does(Paused, SLOTS[3], seconds=3600, user="ann")
+    return node
+
+
+def restart_with_a_hung_driver():
+    node = Node()
+    node.computes_wrongly(SLOTS[4])
+    node.restarts(after_seconds=3 * 3600)
+    return node
+
+
+def partitioned_card():
+    """Its second partition hangs, and the whole card is throttled."""
+    story = Story()
+    story.lists(*(device(SLOTS[0], f"part-{number}") for number in range(4)))
+    story.probes("timeout", story.host.cards[0].partitions[1].id, times=2)
+    for _ in range(3):
+        story.senses(sensors(SLOTS[0], throttles=frozenset({Throttle.POWER_BRAKE})))
+    node = Node(slots=[], rounds=0)
+    node.host, node.now, node.events = story.host, story.now, story.events
+    return node
+
+
+def excused_fault():
+    node = Node(policy=Policy(report_only=frozenset({Reason.THROTTLED})))
+    for _ in range(3):
+        node.senses(sensors(SLOTS[5], throttles=frozenset({Throttle.POWER_BRAKE})))
+    return node

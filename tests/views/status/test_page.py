@@ -1,10 +1,18 @@
+import subprocess
+from dataclasses import replace
+
 import pytest
 
 from clexporter.model.driver import Driver, DriverStatus, Listing
+from clexporter.model.faults import FAULTS, Reason
+from clexporter.model.findings import Burn, Findings, Sweep, Units
 from clexporter.model.host import Host
-from clexporter.views.status.page import render
+from clexporter.model.observation import Observation
+from clexporter.model.plan import Level
+from clexporter.model.reading import Workload
 from tests.simulator import Flip, gpu
-from tests.views.status.hosts import NOW, healthy_card, troubled_host
+from tests.views.status import hosts
+from tests.views.status.hosts import SLOTS, Node
 
 MARKUP = '"></title><img src=x onerror=alert(1)><script>alert(1)</script>{{ 7 * 7 }}'
 
@@ -20,8 +28,9 @@ _WORST_CONTRAST = """() => {
 }"""
 
 
-def show(tab, host):
-    tab.set_content(render(host, NOW).decode())
+def show(tab, node, **installation):
+    tab.set_content(node.page(**installation))
+    return text_of(tab.locator("main"))
 
 
 def text_of(element):
@@ -29,7 +38,16 @@ def text_of(element):
     return " ".join(element.inner_text().split())
 
 
-def test_daemon_shows_a_lost_card_and_a_wrong_result_first(machine, tab):
+def row(tab, slot):
+    return tab.locator(".card", has=tab.locator(".name", has_text=slot))
+
+
+def unfolded(tab, slot):
+    row(tab, slot).evaluate("card => card.open = true")
+    return text_of(row(tab, slot))
+
+
+def test_daemon_shows_its_bad_cards_first_with_commands_that_can_be_pasted(machine, tab):
     cards = [gpu(1, CL_DEVICE_NAME=MARKUP), gpu(2), gpu(3)]
     driver = machine.add_driver("acme", *cards)
     driver.set_faults(1, flip=Flip("integer"))
@@ -41,88 +59,236 @@ def test_daemon_shows_a_lost_card_and_a_wrong_result_first(machine, tab):
 
     fetched = []
     tab.on("request", lambda request: fetched.append(request.url))
-    tab.goto(daemon.url)
-    missing, failed, healthy = tab.locator("details", has_text=":00.0").all()
+    tab.goto(f"{daemon.url}/#0000:02:00.0")
+    missing, failed, healthy = tab.locator(".card", has_text=":00.0").all()
     assert text_of(missing).startswith("Missing 0000:03:00.0")
-    assert "Last error Wrong result" in text_of(failed)
+    failed.locator(".timeline", has_text="Fault wrong_result").wait_for()  # the link unfolds it
     assert MARKUP in text_of(healthy)
     assert "memory read" not in text_of(healthy)
     healthy.locator("summary").click()
     assert "memory read" in text_of(healthy)
     assert fetched == [f"{daemon.url}/"]
 
+    command = missing.locator("kbd").last.text_content()
+    shell = {k: v for k, v in machine.env.items() if k != "CLEXPORTER_STATE_DIR"}
+    subprocess.run(command, shell=True, env=shell | {"HOME": str(machine.directory)}, check=True)
+    daemon.wait_for(lambda metrics: metrics.state("0000:03:00.0") is None)
+
+
+@pytest.mark.parametrize(("width", "height"), [(390, 720), (1280, 800)])
+def test_three_bad_cards_of_eight_fit_on_the_first_screen(tab, width, height):
+    tab.set_viewport_size({"width": width, "height": height})
+    node = hosts.three_bad_cards(text="A model with a long name " * 8)
+    node.host = replace(node.host, state_problem="the disk is full", expected=8)
+    show(tab, node)
+    assert text_of(tab.locator("h1")) == "3 of 8 cards need attention"
+    expected = {
+        SLOTS[7]: ("no driver lists it", "Since 08:19 UTC", "check the card's slot"),
+        SLOTS[4]: ("wrong result", "Since 08:06 UTC, 14 min ago", "return it to its vendor"),
+        SLOTS[2]: ("power brake", "Since 08:17 UTC", "check the card's slot"),
+    }
+    for slot, why_when_what in expected.items():
+        box = row(tab, slot).bounding_box()
+        assert box["y"] + box["height"] <= height
+        for words in why_when_what:
+            assert words in text_of(row(tab, slot))
+
 
 def test_states_come_worst_first_each_with_its_word_and_shape(tab):
-    show(tab, troubled_host())
-    assert text_of(tab.locator("h1")) == "3 of 5 devices need attention"
-    badges = tab.locator("summary .state").all()
-    assert list(map(text_of, badges)) == ["Missing", "Failed", "Degraded", "Unknown", "Healthy"]
-    shapes = {tab.inner_html(badge.locator("use").get_attribute("href")) for badge in badges}
+    show(tab, hosts.three_bad_cards())
+    badges = {text_of(each): each for each in tab.locator("summary .state").all()}
+    assert list(badges) == ["Missing", "Failed", "Degraded", "Healthy", "Unknown"]
+    shapes = {tab.inner_html(each.locator("use").get_attribute("href")) for each in badges.values()}
     assert len(shapes) == len(badges)
 
 
-def test_card_tells_its_faults_figures_sensors_and_checks(tab):
-    show(tab, troubled_host())
-    card = text_of(tab.locator("details", has_text="0000:b0:00.0"))
+def test_every_fault_shows_its_runbook_in_order_for_this_card(tab):
+    node = Node(SLOTS[:1])
+    card = node.host.card(SLOTS[0])
+    reasons = [reason for reason in Reason if reason is not Reason.UNLISTED]
+    for reason in reasons:
+        card = card.with_fault(reason, node.now, f"It has {reason}.")
+    partition = card.partitions[0]
+    verdict = replace(partition.verdict, faults=card.faults)
+    node.host = node.host.with_card(card.with_partition(replace(partition, verdict=verdict)))
+    show(tab, node, flags="--state.dir=/s")
+    for reason, section in zip(reasons, tab.locator(".fault").all(), strict=True):
+        steps = FAULTS[reason].runbook.steps_for(card.id, 0x10DE, FAULTS[reason].action)
+        assert section.locator(".steps > li").count() == len(steps)
+        assert section.locator("kbd").all_text_contents() == [
+            f"{line} --state.dir=/s" if line.startswith("clexporter ") else line
+            for step in steps
+            for line in step.commands
+        ]
+
+
+def test_fault_that_has_ended_leaves_a_dated_trace(tab):
+    assert "It had the fault wrong_result until 12:51 UTC" in show(tab, hosts.ended_fault())
+    card = unfolded(tab, SLOTS[0])
+    assert "2027-01-15 12:51 The fault wrong_result ended." in card
+    assert "2027-01-15 12:51 User ann ran clear." in card
+    assert "2027-01-15 08:41 Fault wrong_result: It computed" in card
+    assert text_of(row(tab, SLOTS[0]).locator(".axis")) == "08:01 13:07"
+
+
+@pytest.mark.parametrize(
+    ("situation", "cause", "cure"),
+    [
+        (hosts.crashed_driver, "SIGSEGV", "libraries match its kernel module"),
+        (hosts.driver_broken_from_the_start, "cannot open shared object", "Reinstall the driver"),
+        (hosts.driver_absent_from_the_start, "No OpenCL driver is installed", "nvidia-opencl-icd"),
+    ],
+)
+def test_broken_driver_is_explained_once_and_forget_is_not_advised(tab, situation, cause, cure):
+    shown = show(tab, situation())
+    assert (shown.count(cause), shown.count(cure)) == (1, 1)
+    assert "forget" not in tab.content()
+
+
+def test_broken_driver_does_not_hide_a_wrong_result(tab):
+    node = Node()
+    node.computes_wrongly(SLOTS[4])
+    node.lists_only([], DriverStatus.CRASH, bus=SLOTS)
+    assert "0xc063f5c3" in show(tab, node)
+    assert text_of(tab.locator("h1")).endswith("8 cards cannot be used. 1 card needs attention")
+
+
+def test_card_with_a_job_names_it_and_says_how_it_is_probed(tab):
+    node = hosts.card_with_a_job()
+    show(tab, node)
+    assert tab.locator(".job").count() == 1
+    assert text_of(tab.locator(".job")) == (
+        "In use by Slurm job 4711. It is not probed until it is idle."
+        " Last verified 08:01 UTC, 6 min ago."
+    )
+    assert "It is probed beside the job" in show(tab, node, when_busy="share")
+    assert "It gets light probes" in show(tab, node, when_busy="light")
+    node.senses(hosts.sensors(SLOTS[0], Workload(pod_uid="abc"), exclusive=True))
+    assert "In use by pod abc. It is in exclusive mode" in show(tab, node)
+
+
+def test_card_that_gets_no_light_probe_says_why(tab):
+    node = hosts.card_with_a_job()
+    node.host = replace(node.host, light_probes=True)
+    node.sees(Observation(node.now))
+    assert show(tab, node, when_busy="light").count("It gets no light probe: ") == 1
+
+
+@pytest.mark.parametrize(
+    ("situation", "headline"),
+    [
+        (Node, "All 8 cards are healthy"),
+        (lambda: Node(SLOTS[:1]), "The card is healthy"),
+        (lambda: Node(rounds=0), "8 of 8 cards are not verified"),
+        (hosts.seven_of_eight, "Only 7 of 8 expected cards found"),
+        (hosts.blind_sensors, "Cannot read NVML"),
+        (hosts.crashed_driver, "The driver acme crashes, so 8 cards cannot be used"),
+        (hosts.driver_broken_from_the_start, "No OpenCL driver works for 2 cards on the PCI bus"),
+        (hosts.long_pause, "Paused for another 59 min"),
+        (hosts.paused_card, "1 card paused"),
+        (hosts.excused_fault, "1 of 8 cards has an excused fault"),
+    ],
+)
+def test_headline_tells_the_worst_and_counts_no_unprobed_cpu(tab, situation, headline):
+    show(tab, situation())
+    assert text_of(tab.locator("h1")) == headline
+
+
+def test_long_pause_keeps_the_last_known_state_with_its_age(tab):
+    show(tab, hosts.long_pause())
+    card = text_of(row(tab, SLOTS[0]))
+    assert card.startswith("Was Healthy")
+    assert "State as of 08:06 UTC, 3 h ago." in card
+
+
+def test_restart_with_a_hung_driver_shows_the_stored_states_with_their_age(tab):
+    assert "The drivers have not answered" in show(tab, hosts.restart_with_a_hung_driver())
+    failed, sound = (text_of(row(tab, slot)) for slot in (SLOTS[4], SLOTS[0]))
+    assert (failed.split()[0], sound.split()[:2]) == ("Failed", ["Was", "Healthy"])
+    assert "State as of 08:06 UTC, 3 h ago." in failed
+    assert "State as of 08:01 UTC, 3 h ago." in sound
+
+
+def test_excused_fault_stays_visible(tab):
+    assert "Excused by the config file: throttled." in show(tab, hosts.excused_fault())
+    assert "power brake" in unfolded(tab, SLOTS[5])
+
+
+def test_partitioned_card_is_one_row_that_names_the_bad_partition(tab):
+    node = hosts.partitioned_card()
+    show(tab, node)
+    assert text_of(tab.locator("h1")) == "1 of 1 card needs attention"
+    assert list(map(text_of, tab.locator(".fault h2").all())) == [
+        f"What to do about timeout on {node.host.cards[0].partitions[1].id}",
+        "What to do about throttled",
+    ]
+
+
+def test_card_tells_its_figures_sensors_and_checks(tab):
+    node = Node(SLOTS[:1], rounds=8)
+    found = Findings(
+        units=Units(132, (7,)), sweep=Sweep(78 << 30, 79 << 30), burn=Burn("fp32", 300, (), 0.031)
+    )
+    figures = hosts.SPEEDS | {"fp32": 5.2e13}
+    node.probes(slot=SLOTS[0], figures=figures, level=Level.DEEP, findings=found)
+    node.senses(hosts.sensors(SLOTS[0]))
+    show(tab, node)
+    card = unfolded(tab, SLOTS[0])
     for expected in (
-        "Its link has 8 of 16 lanes.",
-        "fp32 is 20% slow.",
-        "Cleared by a reading at full width, clexporter rebaseline 0000:b0:00.0 or clexporter",
-        "Last error Timeout, 2 h ago. It printed Acme A1.",
         "132 compute units covered, 1 slow. 78.0 GiB swept, 0 bad words.",
         "5 min of fp32, sagged 3.1%.",
         "fp32 52.0 Top/s 80%",
         "Power 312 of 700 W Utilization 0%",
         "ECC errors 2 corrected, 0 uncorrected",
-        "Slurm job 4711",
-        "Last good probe 3 min ago",
     ):
         assert card.count(expected) == 1, expected
 
 
-def test_host_tells_what_is_wrong_beside_its_cards(tab):
-    host = troubled_host()
-    show(tab, host)
-    pause, count, driver, sensors, state = map(text_of, tab.locator("aside").all())
-    assert pause.startswith("Paused for another 50 min.")
-    assert count.startswith("4 of 5 expected cards present.")
-    assert driver.endswith(host.listings[0].cure)
-    assert sensors.endswith("They printed Acme A1.")
-    assert state.startswith("The state is not being stored. Cannot write Acme A1.")
+def test_host_tells_what_it_cannot_see_or_store_with_the_cure(tab):
+    node = hosts.blind_sensors()
+    problems = {"state_problem": "the disk is full", "config_problem": "line 2 is wrong"}
+    node.host = replace(node.host, sensor_problem="they hang", **problems)
+    show(tab, node)
+    state, sensors, nvml, config = map(text_of, tab.locator("aside").all())
+    assert state.startswith("The disk is full.")
+    assert sensors.startswith("The sensors do not answer. They hang.")
+    assert nvml == "Cannot read NVML. Its library does not match the driver. Reboot the host."
+    assert config.startswith("The config file is bad. Line 2 is wrong.")
 
 
 def test_sound_host_is_quiet(tab):
-    show(tab, Host(cards=tuple(map(healthy_card, range(8))), listed=True))
-    assert text_of(tab.locator("h1")) == "All 8 devices are healthy"
+    show(tab, Node())
     assert tab.locator("aside, details[open]").count() == 0
 
 
 def test_empty_page_says_what_to_do(tab):
-    show(tab, Host(listed=True))
-    assert "No OpenCL driver is installed. Install" in text_of(tab.locator("main"))
+    node = Node(slots=[], rounds=0)
+    node.host = Host(listed=True)
+    assert "No OpenCL driver is installed. Install" in show(tab, node)
     listing = Listing(Driver("acme", "", ""), DriverStatus.NO_DEVICES)
-    show(tab, Host(listings=(listing,), listed=True))
-    assert listing.cure in text_of(tab.locator("main"))
+    node.host = Host(listings=(listing,), listed=True)
+    assert listing.cure in show(tab, node)
 
 
 def test_text_from_drivers_stays_text(tab):
-    show(tab, troubled_host())
+    show(tab, hosts.three_bad_cards(text="plain"))
     elements = tab.locator("*").count()
-    show(tab, troubled_host(text=MARKUP))
+    show(tab, hosts.three_bad_cards(text=MARKUP))
     assert tab.locator("*").count() == elements
     assert MARKUP in text_of(tab.locator("summary").first)
 
 
 @pytest.mark.parametrize("width", [320, 720, 1280])
-def test_64_cards_with_long_names_need_no_sideways_scrolling(tab, width):
+def test_long_names_need_no_sideways_scrolling(tab, width):
     tab.set_viewport_size({"width": width, "height": 800})
-    show(tab, troubled_host(64, text="W" * 256))
-    assert tab.locator("details").count() == 64
+    show(tab, hosts.three_bad_cards(text="W" * 256))
+    assert tab.evaluate("document.documentElement.scrollWidth") <= width
+    tab.locator("details").evaluate_all("all => all.forEach(each => each.open = true)")
     assert tab.evaluate("document.documentElement.scrollWidth") <= width
 
 
 def test_light_and_dark_are_both_legible(tab):
-    show(tab, troubled_host())
+    show(tab, hosts.three_bad_cards())
     grounds = set()
     for scheme in ("light", "dark"):
         tab.emulate_media(color_scheme=scheme)

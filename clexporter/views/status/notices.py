@@ -1,0 +1,168 @@
+"""Trouble of the host or of a driver, told once and not for each card."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from clexporter.host.drivers import INSTALL_ADVICE
+from clexporter.model.action import Action
+from clexporter.model.card import Card, Presence
+from clexporter.model.driver import DriverStatus, Listing
+from clexporter.model.faults import FAULTS, Reason
+from clexporter.model.host import Host
+from clexporter.model.moment import Moment
+from clexporter.model.runbook import Step
+from clexporter.model.source import Source
+from clexporter.views.status import times
+from clexporter.views.status.facts import counted
+
+_DRIVER_TROUBLE = {
+    DriverStatus.NO_DEVICES: "lists no device",
+    DriverStatus.NOT_INSTALLED: "is not installed",
+    DriverStatus.LOAD_FAILED: "cannot be loaded",
+    DriverStatus.TIMEOUT: "hangs",
+    DriverStatus.CRASH: "crashes",
+    DriverStatus.ERROR: "fails",
+}
+_SOURCE_NAMES = {Source.NVML: "NVML", Source.SYSFS: "sysfs", Source.KERNEL_LOG: "the kernel's log"}
+
+
+@dataclass(frozen=True, slots=True)
+class Notice:
+    title: str
+    sentences: tuple[str, ...] = ()
+    """The cause, and then the cure."""
+    steps: tuple[Step, ...] = ()
+    advice: str = ""
+    """Text whose line breaks matter."""
+    cards: tuple[Card, ...] = ()
+    """Those that cannot be used because of it."""
+    since: Moment | None = None
+
+
+def outages(host: Host) -> Iterator[Notice]:
+    """What takes cards away, other than their own faults. The worst comes first."""
+    unlisted = _unlisted_for_want_of_a_driver(host)
+    for listing in host.listings:
+        lost = [
+            card
+            for card in host.cards
+            if card.device.driver == listing.driver.name
+            and (card.presence is Presence.DRIVER_DOWN or _is_unasked(card, listing))
+        ]
+        if lost:
+            yield _driver_notice(listing, lost)
+    if unlisted:
+        yield _unlisted_notice(host, unlisted)
+    # A card that is known to be missing explains itself.
+    known = sum(not card.device.is_cpu for card in host.cards)
+    if host.expected and not host.awaits_drivers and known < host.expected:
+        search = "lspci -D | grep -Ei 'VGA|3D|Display|Accelerator'"
+        yield Notice(
+            f"Only {host.present_count} of {counted(host.expected, 'expected card')} found",
+            ("If the number is wrong, correct `--devices.expected` or the config's `expect`.",),
+            (Step("Otherwise look for the rest on the PCI bus.", (search,)),),
+        )
+
+
+def warnings(host: Host, now: Moment, events_problem: str) -> Iterator[Notice]:
+    """What keeps the exporter from knowing. The worst comes first."""
+    if not host.listed and host.cards:
+        yield Notice(
+            "The drivers have not answered since the start",
+            ("Each card shows its last known state. If this lasts, a driver hangs: see `dmesg`.",),
+        )
+    if host.pause:
+        left = times.rough_duration(host.pause.seconds_left(now))
+        yield Notice(
+            f"Paused for another {left}",
+            ("No card is probed, and no sensor is read. Each card shows its last known state.",),
+            (Step("To end the pause early:", ("clexporter resume",)),),
+        )
+    if host.state_problem:
+        loss = "A restart would lose faults, baselines and missing cards."
+        yield Notice("The state is not being stored", (host.state_problem, loss))
+    elif events_problem:
+        yield Notice("The events cannot be read", (events_problem,))
+    blind = [status for status in host.sources.values() if not status.up]
+    if host.sensor_problem and not any(host.sensor_problem in each.problem for each in blind):
+        loss = "Until they answer, jobs, memory errors and throttling go unseen."
+        yield Notice("The sensors do not answer", (host.sensor_problem, loss))
+    for status in blind:
+        yield Notice(f"Cannot read {_SOURCE_NAMES[status.source]}", (status.problem, status.cure))
+    if host.config_problem:
+        check = Step(
+            "After correcting it, check it and reload the daemon.", ("clexporter config --check",)
+        )
+        sentences = host.config_problem, "The last good one stays in force."
+        yield Notice("The config file is bad", sentences, (check,))
+    if not _unlisted_for_want_of_a_driver(host):
+        yield from _idle_driver_notices(host)
+    if paused := [card for card in host.cards if card.pause]:
+        unasked = [each for each in host.listings if each.status is DriverStatus.PAUSED]
+        commands = tuple(f"clexporter resume --device {card.id}" for card in paused)
+        yield Notice(
+            f"{counted(len(paused), 'card')} paused",
+            tuple(f"Meanwhile the driver {each.driver.name} is not asked." for each in unasked),
+            (Step("To end the pause early:", commands),),
+        )
+
+
+def _is_unasked(card: Card, listing: Listing) -> bool:
+    return card.presence is Presence.AWAITED and listing.cause is not None
+
+
+def _trouble(listing: Listing) -> str:
+    how = "cannot be asked" if listing.cause else _DRIVER_TROUBLE.get(listing.status, "is down")
+    return f"The driver {listing.driver.name} {how}"
+
+
+def _since(cards: Sequence[Card], reason: Reason) -> Moment | None:
+    starts = (card.faults[reason].since for card in cards if reason in card.faults)
+    return min(starts, key=lambda moment: moment.wall, default=None)
+
+
+def _driver_notice(listing: Listing, lost: Sequence[Card]) -> Notice:
+    runbook, first = FAULTS[Reason.DRIVER_DOWN].runbook, lost[0]
+    steps = runbook.steps_for(first.id, first.device.vendor_id, Action.FIX_DRIVER)
+    effect = "cannot be seen" if listing.cause else "cannot be used"
+    return Notice(
+        f"{_trouble(listing)}, so {counted(len(lost), 'card')} {effect}",
+        (listing.detail, listing.cure),
+        () if listing.cause else steps,
+        cards=tuple(lost),
+        since=_since(lost, Reason.DRIVER_DOWN),
+    )
+
+
+def _unlisted_for_want_of_a_driver(host: Host) -> list[Card]:
+    """Where a vendor's other cards are listed, the trouble is the one card's own."""
+    working = {card.device.vendor_id for card in host.cards if card.present}
+    return [
+        card
+        for card in host.cards
+        if host.listed
+        and Reason.UNLISTED in card.partitions[0].verdict.counted
+        and card.device.vendor_id not in working
+    ]
+
+
+def _unlisted_notice(host: Host, cards: Sequence[Card]) -> Notice:
+    down = [each for each in host.listings if each.status in _DRIVER_TROUBLE]
+    broken = [each for each in down if each.status is not DriverStatus.NO_DEVICES]
+    sentences = [s for each in broken or down for s in (_trouble(each), each.detail, each.cure)]
+    return Notice(
+        f"No OpenCL driver works for {counted(len(cards), 'card')} on the PCI bus",
+        tuple(dict.fromkeys(sentences)),
+        advice="" if down else INSTALL_ADVICE,
+        cards=tuple(cards),
+        since=_since(cards, Reason.UNLISTED),
+    )
+
+
+def _idle_driver_notices(host: Host) -> Iterator[Notice]:
+    """Drivers in trouble that have lost no card. With no card at all, any may be the cause."""
+    with_lost_cards = {card.device.driver for each in outages(host) for card in each.cards}
+    for listing in host.listings:
+        suspect = host.driver_at_fault(listing) or (not host.cards and not listing.up)
+        if suspect and listing.driver.name not in with_lost_cards:
+            yield Notice(_trouble(listing), (listing.detail, listing.cure))

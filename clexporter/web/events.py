@@ -1,0 +1,77 @@
+"""Reads the stored events for the page and for /api/v1/events. Never call it on the event loop."""
+
+import math
+from collections.abc import Callable, Mapping
+from http import HTTPStatus
+from pathlib import Path
+
+import msgspec
+from aiohttp import web
+
+from clexporter.config.times import parse_end, parse_start
+from clexporter.model.event import EventKind
+from clexporter.model.host import Host
+from clexporter.model.policy import plain_id
+from clexporter.state import database
+from clexporter.state.events import read_events, read_latest
+from clexporter.views.events import events_document
+from clexporter.views.status.context import Timelines
+from clexporter.web.responses import document, plain
+
+MAX_EVENTS = 500
+
+_PARAMETERS = ("device", "since", "until")
+# Further evidence is shown with its fault, and a job's own errors say nothing about the card.
+_NOT_ON_PAGE = (EventKind.FAULT_EVIDENCE, EventKind.JOB_ERROR, EventKind.PROBED)
+_SHOWN_ON_PAGE: Mapping[EventKind, int] = {
+    **{kind: 3 for kind in EventKind if kind not in _NOT_ON_PAGE},
+    EventKind.FAULT_RAISED: 8,
+    EventKind.FAULT_ENDED: 8,
+}
+
+
+def read_timelines(directory: Path, host: Host) -> Timelines:
+    keys = ["", *(card.key for card in host.cards)]
+    try:
+        return Timelines(read_latest(directory, keys, _SHOWN_ON_PAGE))
+    except database.FAILURES as error:
+        return Timelines(problem=database.explain(directory / database.FILE_NAME, error))
+
+
+def answer_events(request: web.BaseRequest, directory: Path, host: Host) -> web.Response:
+    query = request.query
+    if any(name not in _PARAMETERS for name in query):
+        return plain(HTTPStatus.BAD_REQUEST, f"The parameters are {', '.join(_PARAMETERS)}.")
+    try:
+        since = _time(query, "since", parse_start, -math.inf)
+        until = _time(query, "until", parse_end, math.inf)
+    except ValueError as error:
+        return plain(HTTPStatus.BAD_REQUEST, str(error))
+    keys = None
+    if "device" in query:
+        if not (own := _card_keys(host, query["device"])):
+            return plain(HTTPStatus.NOT_FOUND, "No such device. /api/v1/devices lists them.")
+        keys = ["", *own]
+    try:
+        events = read_events(directory, card_keys=keys, since=since, until=until, latest=MAX_EVENTS)
+    except database.FAILURES as error:
+        problem = database.explain(directory / database.FILE_NAME, error)
+        return plain(HTTPStatus.SERVICE_UNAVAILABLE, f"The events cannot be read: {problem}.")
+    return document(request, msgspec.json.encode(events_document(events)), "application/json")
+
+
+def _time(
+    query: Mapping[str, str], name: str, parse: Callable[[str], float], default: float
+) -> float:
+    try:
+        return parse(query[name]) if name in query else default
+    except ValueError as error:
+        raise ValueError(f"Cannot use `{name}`: {error}.") from None
+
+
+def _card_keys(host: Host, device_id: str) -> list[str]:
+    return [
+        card.key
+        for card in (*host.known, *host.retired)
+        if plain_id(device_id) in map(plain_id, (*card.names, *(p.id for p in card.partitions)))
+    ]
