@@ -67,7 +67,8 @@ def host_problem(evidence: str) -> HostProblem | None:
         text = f"the host is short of resources ({found[0]}). {_CHECK_LIMITS}"
         return HostProblem(Cause.RESOURCES, text)
     if found := re.search(_BROKEN_INSTALL, evidence):
-        text = f"clexporter cannot load its files ({found[0].partition('. ')[0]}). Reinstall clexporter"
+        error = found[0].partition(". ")[0]
+        text = f"clexporter cannot load its files ({error}). Reinstall clexporter"
         return HostProblem(Cause.INSTALLATION, text)
     for sign, cause in _POCL_SIGNS.items():
         if re.search(sign, evidence):

@@ -37,6 +37,8 @@ class SnapshotStore:
         """What the file held at `_head`."""
         self._unstored_events: dict[EventKind, deque[Event]] = {}
         self._own_markers: set[str] = set()
+        self._taken_markers: set[str] = set()
+        """Those of others whose faults are in memory already."""
         self._write_again_at = 0.0
 
     def record(self, seen: Sequence[Observation], policy: Policy | None) -> Host:
@@ -49,17 +51,20 @@ class SnapshotStore:
             return self.host
         found = markers.read(self._path.parent, seen[0].at)
         # Markers come first, so that `clear` finds their faults.
-        seen = [*(each for name, each in found.items() if name not in self._own_markers), *seen]
+        new = found.keys() - self._own_markers - self._taken_markers
+        seen = [*(found[name] for name in sorted(new)), *seen]
         problem = self.host.state_problem
         try:
             if self._store_or_start_over(self._path, seen, policy):
                 markers.remove(self._path.parent, set(found))
-                self._own_markers = set()
+                self._own_markers, self._taken_markers = set(), set()
                 return self.host
         except database.FAILURES as error:
             problem = database.explain(self._path, error)
             self._write_again_at = time.monotonic() + _RETRY_SECONDS
         self._keep_in_memory(self._path, seen, policy, problem)
+        if not self.host.state_unread:
+            self._taken_markers |= new
         return self.host
 
     def is_current(self) -> bool:
