@@ -8,6 +8,7 @@ from clexporter.cli.stored import named_devices, open_monitor
 from clexporter.config.settings import Settings
 from clexporter.engine.monitor import Monitor
 from clexporter.engine.prober import Prober
+from clexporter.engine.spawn import MAX_PARALLEL_PROBES
 from clexporter.health.verdicts import why_paused
 from clexporter.inventory.targets import benchmark_targets
 from clexporter.model.arm_controls import controls_for
@@ -22,7 +23,6 @@ from clexporter.views.terminal.check_report import Checked, Report
 from clexporter.views.terminal.output import explain_host, explain_state
 from clexporter.views.terminal.progress import burn_progress
 
-_MAX_PARALLEL_PROBES = 16
 _STOPPED_BY: dict[int, str] = {signal.SIGINT: "stopped by Ctrl-C", signal.SIGTERM: "terminated"}
 
 _Device = tuple[Card, Partition]
@@ -85,7 +85,7 @@ def _probe(
                     functools.partial(show, partition.id),
                 )
 
-        most = len(queues) if settings.level is Level.BURN else _MAX_PARALLEL_PROBES
+        most = len(queues) if settings.level is Level.BURN else MAX_PARALLEL_PROBES
         with ThreadPoolExecutor(max(most, 1)) as threads:
             list(threads.map(work_through, queues))
     return results

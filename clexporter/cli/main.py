@@ -1,5 +1,6 @@
 """The `clexporter` command."""
 
+import contextlib
 import importlib
 import io
 import os
@@ -8,6 +9,7 @@ import sys
 
 from clexporter.config.parser import parse
 from clexporter.daemon import logs
+from clexporter.engine.spawn import spares_for_check
 from clexporter.host.problems import host_problem, shortage
 from clexporter.model.errors import UsageError
 from clexporter.model.text import printable
@@ -21,8 +23,10 @@ def main() -> int:
     try:
         command, settings = parse(sys.argv[1:], os.environ)
         logs.configure(settings.log_level, settings.log_format)
-        # Only the chosen command is imported, which keeps the daemon small and `check` quick.
-        status: int = importlib.import_module(f"clexporter.cli.{command}").run(settings)
+        probes_now = command == "check" and not settings.stored
+        with spares_for_check(settings) if probes_now else contextlib.nullcontext():
+            # Only the chosen command is imported, which keeps the daemon small and `check` quick.
+            status: int = importlib.import_module(f"clexporter.cli.{command}").run(settings)
         sys.stdout.flush()
     except UsageError as error:
         print(f"clexporter: {printable(str(error), 1000)}", file=sys.stderr)

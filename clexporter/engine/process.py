@@ -4,8 +4,6 @@ import contextlib
 import os
 import selectors
 import signal
-import subprocess
-import sys
 import threading
 import time
 from collections.abc import Callable, Mapping
@@ -13,11 +11,15 @@ from dataclasses import dataclass
 
 import msgspec
 
+from clexporter.engine.spawn import Kind, take
 from clexporter.model.cause import Cause
 from clexporter.model.messages import (
     LOADING,
     LOOKING,
+    ListDevices,
+    Probe,
     Raised,
+    ReadSensors,
     Reply,
     Request,
     Stage,
@@ -42,10 +44,7 @@ _SIGNALS_FROM_OUTSIDE: dict[int, str] = {
     signal.SIGXCPU: "Raise the limit on CPU time (ulimit -t)",
     signal.SIGXFSZ: "Raise the limit on file size (ulimit -f)",
 }
-_QUIET_LIBRARIES = {
-    "OPENBLAS_NUM_THREADS": "1",  # or importing numpy spins a thread on every core
-    "PYOPENCL_NO_CACHE": "1",  # its lock files outlive a killed worker; drivers cache for us
-}
+_KINDS = {ListDevices: Kind.LISTING, ReadSensors: Kind.SENSORS, Probe: Kind.PROBE}
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,7 +73,7 @@ class WorkerOptions:
     timeout_per_stage: bool = False
     environment: Mapping[str, str]
     locks: int
-    """A descriptor that the worker inherits, so that its locks last as long as it does."""
+    """A descriptor that the worker is given, so that its locks last as long as it does."""
     interruption: Callable[[], str] = lambda: ""
     """Asked often. Gives the reason to stop, if there is one."""
     on_stage: Callable[[Stage], None] = lambda stage: None
@@ -82,30 +81,9 @@ class WorkerOptions:
 
 class Worker:
     def __init__(self, request: Request, options: WorkerOptions) -> None:
-        # Replies have a pipe of their own, because drivers print to stdout. The request is a file,
-        # so that handing it over cannot block.
-        self._replies, reply_end = os.pipe()
-        numbers = map(str, (reply_end, os.getpid(), options.locks))
-        environment = {**os.environ, **_QUIET_LIBRARIES, **options.environment}
-        try:
-            with os.fdopen(os.memfd_create("request"), "w+b") as request_file:
-                request_file.write(encode(request))
-                request_file.seek(0)
-                self._process = subprocess.Popen(
-                    [sys.executable, "-Pm", "clexporter.worker", *numbers],
-                    stdin=request_file,
-                    stdout=subprocess.PIPE,
-                    stderr=subprocess.STDOUT,
-                    bufsize=0,
-                    pass_fds=[reply_end, options.locks],
-                    env={**environment, "PYTHONPATH": os.pathsep.join(sys.path)},
-                    start_new_session=True,  # so that a driver's own children can be ended too
-                )
-        except OSError:
-            os.close(self._replies)
-            raise
-        finally:
-            os.close(reply_end)
+        process = take(_KINDS[type(request)])
+        process.hand_over(encode(request), options.environment, options.locks)
+        self._process, self._replies = process.popen, process.replies
         self._options = options
         self._seconds_left = options.timeout
         self._reaping = threading.Lock()

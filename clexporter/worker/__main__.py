@@ -2,9 +2,13 @@
 
 import contextlib
 import ctypes
+import errno
+import gc
+import importlib
 import os
 import resource
 import signal
+import socket
 import sys
 import threading
 from collections.abc import Iterator
@@ -19,6 +23,8 @@ from clexporter.model.text import printable
 
 _BLIND = "NVML cannot look for a job on it while another card is paused"
 _PR_SET_PDEATHSIG = 1
+_MAX_VARIABLES_BYTES = 1 << 17
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000  # imports make many objects, and next to no garbage
 _TURN_PATIENCE_SECONDS = 3  # the card that has the turn may hang
 
 
@@ -39,21 +45,39 @@ class _Parent:
 
 
 def main() -> None:
-    replies, parent_id, locks = map(int, sys.argv[1:])
+    replies, parent_id = map(int, sys.argv[1:3])
     ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, ctypes.c_ulong(signal.SIGKILL))
     if os.getppid() != parent_id:
         return  # it died before the line above
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # a sick driver would dump one every minute
-    for descriptor in (replies, locks):
-        os.set_inheritable(descriptor, False)
+    os.set_inheritable(replies, False)
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
 
     parent = _Parent(replies)
     try:
-        parent.finish(_serve(messages.decode_request(sys.stdin.buffer.read()), parent, locks))
+        for module in sys.argv[3:]:  # a spare worker has time for them now
+            importlib.import_module(module)
+        request, locks = _await_request()
+        parent.finish(_serve(request, parent, locks))
     except Exception as error:  # noqa: BLE001 - the parent reports it, without a traceback
         # What a driver refuses is answered where it is called, so this is no card's doing.
         text = printable(f"{type(error).__name__}: {error}", 1000)
         parent.finish(messages.Raised(text, Cause.INSTALLATION))
+
+
+def _await_request() -> tuple[messages.Request, int]:
+    """Takes on the variables that come with it. Also gives the descriptor of its locks."""
+    with socket.socket(fileno=os.dup(sys.stdin.fileno())) as channel:
+        variables, descriptors, _, _ = socket.recv_fds(channel, _MAX_VARIABLES_BYTES, 2)
+    if len(descriptors) < 2:  # the kernel drops those that this process has no room for
+        raise OSError(errno.EMFILE, os.strerror(errno.EMFILE))
+    request, locks = descriptors
+    os.set_inheritable(locks, False)
+    for variable in variables.split(b"\0")[1:]:
+        name, value = variable.split(b"=", 1)
+        os.environb[name] = value
+    with os.fdopen(request, "rb") as file:
+        return messages.decode_request(file.read()), locks
 
 
 def _serve(request: messages.Request, parent: _Parent, locks: int) -> messages.Reply:
@@ -85,7 +109,7 @@ def _serve(request: messages.Request, parent: _Parent, locks: int) -> messages.R
 def _probe(request: messages.Probe, parent: _Parent, locks: int) -> messages.Probed:
     from clexporter.state.locks import TRANSFERS, LockSet
     from clexporter.worker.opencl.context import open_context
-    from clexporter.worker.preload import importing_numpy
+    from clexporter.worker.preload import import_native_code, importing_the_suite
     from clexporter.worker.probes.runtime.contention import Busy, ContentionGuard
     from clexporter.worker.sensors.affinity import stay_near
 
@@ -110,14 +134,16 @@ def _probe(request: messages.Probe, parent: _Parent, locks: int) -> messages.Pro
         give_way(busy)
     guard.keep_watch(give_way)
 
-    with importing_numpy():
+    parent.send(messages.Stage(messages.LOADING))
+    import_native_code()
+    with importing_the_suite():
         found = _list_again(request, parent)
         if isinstance(found, ProbeResult):
             return messages.Probed(found)
         parent.send(messages.Stage(messages.OPENING))
         opened = open_context(found[1])
+        parent.send(messages.Stage(messages.LOADING))
 
-    parent.send(messages.Stage(messages.LOADING))
     from clexporter.worker.probes import suite
 
     hooks = suite.ProbeHooks(guard, parent.send, turn_at_transfers)

@@ -1,4 +1,4 @@
-"""Imports numpy while the driver starts up. Each takes about a fifth of a whole probe."""
+"""Imports that run while something else is waited for. Imports are a third of a whole probe."""
 
 import contextlib
 import importlib
@@ -7,18 +7,26 @@ import sys
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 
+from clexporter.host.drivers import pyopencl_directory
+
 _SWITCH_SECONDS = 0.0001  # each of a listing's many calls into the driver waits this long
+_SUITE = "clexporter.worker.probes.suite"
+
+
+def import_native_code() -> None:
+    """Before the driver is loaded, so that a crash in it is not taken for the card's."""
+    importlib.import_module("numpy.random")
 
 
 @contextlib.contextmanager
-def importing_numpy() -> Iterator[None]:
-    # Or numpy would set it meanwhile, which is not safe while the driver reads the environment.
-    # pyopencl sets a variable too, and so is imported afterwards.
-    os.environ.setdefault("OPENBLAS_MAIN_FREE", "1")
+def importing_the_suite() -> Iterator[None]:
+    """In a thread, while the driver starts up."""
+    # pyopencl sets it on import, and a new variable is not safe while the driver reads others.
+    os.environ["PYOPENCL_HOME"] = str(pyopencl_directory())
     usual = sys.getswitchinterval()
     sys.setswitchinterval(_SWITCH_SECONDS)
     with ThreadPoolExecutor(1) as thread:
-        imported = thread.submit(importlib.import_module, "numpy.random")
+        imported = thread.submit(importlib.import_module, _SUITE)
         yield
         sys.setswitchinterval(usual)
         imported.result()

@@ -22,6 +22,8 @@ _GPU_ITEMS_PER_UNIT, _CPU_ITEMS_PER_UNIT = 1024, 64
 _GPU_LAUNCH_SECONDS, _CPU_LAUNCH_SECONDS = 0.0018, 0.01
 _CPU_VECTOR_BYTES = 32
 _MAX_ROUNDS = 1 << 20
+# A prime, so that no two work-groups start alike. One value a lane would take the host 25 ms.
+_DISTINCT_LANES = 16381
 
 
 class Chains:
@@ -56,8 +58,16 @@ class Chains:
         )
         self.launch_seconds = _CPU_LAUNCH_SECONDS if cpu else _GPU_LAUNCH_SECONDS
         self.lanes = self._items * chains * width
+        self.distinct_lanes = min(self.lanes, _DISTINCT_LANES)
         self._width = width
         self.rounds_done = 0
+
+    def fill(self, distinct: NDArray[Any]) -> NDArray[Any]:
+        """From shape (2, distinct_lanes) to (2, lanes), by repeating it."""
+        state = np.empty((2, self.lanes), distinct.dtype)
+        for start in range(0, self.lanes, self.distinct_lanes):
+            state[:, start : start + self.distinct_lanes] = distinct[:, : self.lanes - start]
+        return state
 
     def advance(self, state: NDArray[Any], *constants: np.generic) -> float:
         """Advance `state`, of shape (2, lanes), in place. Returns operations per second."""

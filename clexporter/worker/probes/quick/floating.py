@@ -50,14 +50,15 @@ def _measure(
     turn_bit = min(quarter >> u_bits, 1 << 31)
     mirror = (3 << (u_bits - 1)) - 1
     p, q = (int(value) for value in random.integers(1 << (p_bits - 1), 1 << p_bits, 2))
-    sums = random.integers(4 * quarter, 5 * quarter, chains.lanes)
-    factors = random.integers(1 << (u_bits - 1), 1 << u_bits, chains.lanes)
+    sums = random.integers(4 * quarter, 5 * quarter, chains.distinct_lanes)
+    factors = random.integers(1 << (u_bits - 1), 1 << u_bits, chains.distinct_lanes)
 
-    state = np.array([sums, factors], dtype)
+    state = chains.fill(np.array([sums, factors], dtype))
     r = -(p + q)
     constants = np.array((p, q, r, r + 1, r - 1, -1, mirror), np.promote_types(dtype, np.float32))
     rate = chains.advance(state, np.uint32(turn_bit), *constants)
 
     count = turn_bit - abs(turn_bit - chains.rounds_done % (2 * turn_bit))
-    chains.verify(state, np.array([sums + count * (mirror - factors), factors], dtype))
+    expected = np.array([sums + count * (mirror - factors), factors], dtype)
+    chains.verify(state, chains.fill(expected))
     return rate

@@ -34,7 +34,7 @@ _GROUP_SIZE = 256
 _TEAMS = _GROUP_SIZE // TEAM
 _CASES = ("on whole numbers", "on numbers that round")
 _LAUNCH_SECONDS = 0.003
-# 1.5 ms on an H100, of which its start is under 1%. Only a slower card reaches the time above first.
+# 1.5 ms on an H100, of which its start is under 1%. A slower card reaches the time first.
 _QUICK_ROUNDS = 1536
 _QUICK_REPEATS = 3
 _MOST_ROUNDS = 1 << 20

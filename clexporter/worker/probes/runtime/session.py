@@ -57,6 +57,7 @@ class Session:
         self.context = cl.Context.from_int_ptr(opened.pointer, retain=False)
         self.queue = self._create_queue()
         self._programs: dict[str, _Program | BuildFailed] = {}
+        self._kernels: dict[tuple[str, str], cl.Kernel] = {}
 
     @property
     def memory_budget(self) -> int:
@@ -79,9 +80,11 @@ class Session:
                 self._programs[source] = refusal
         if isinstance(program := self._programs[source], BuildFailed):
             raise program
-        kernel = cl.Kernel(program, name)
-        arm.control_kernel(kernel, self.plan.arm_controls)
-        return kernel
+        if (source, name) not in self._kernels:  # pyopencl generates code for each new one
+            kernel = cl.Kernel(program, name)
+            arm.control_kernel(kernel, self.plan.arm_controls)
+            self._kernels[source, name] = kernel
+        return self._kernels[source, name]
 
     def group_size(self, *kernels: cl.Kernel) -> int:
         """A power of two that the device and each of the kernels allow."""
@@ -166,6 +169,7 @@ class Session:
         return program
 
 
+@cache
 @cache
 def _source(file: str) -> str:
     """With its includes pasted in, since drivers differ in how they are told where to look."""
