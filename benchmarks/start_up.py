@@ -21,6 +21,21 @@ def timed(action, *arguments):
     return time.monotonic() - start, result
 
 
+def probes_of_the_daemon(host):
+    """Each from its worker's start to its end. `check` starts its workers ahead of time."""
+    daemon, seconds = host.serve("--benchmark.interval=100ms"), {}
+    while len(seconds) <= RUNS:
+        time.sleep(0.2)
+        metrics = daemon.metrics()
+        for duration in metrics.all("opencl_benchmark_duration_seconds")[:1]:
+            runs = metrics.all("opencl_benchmark_runs_total", **duration.labels)
+            counts = {run.labels["outcome"]: run.value for run in runs if run.value}
+            if counts.keys() != {"ok"}:
+                raise SystemExit(f"the daemon's probes ended as {counts}")
+            seconds[counts["ok"]] = duration.value
+    return list(seconds.values())[1:]  # the first is the last `check`'s
+
+
 def main():
     targets, bare, checks, probes = Targets(), [], [], []
     with RealHost() as host:
@@ -30,8 +45,8 @@ def main():
             seconds, probe = timed(host.good_probe)
             checks.append(seconds)
             probes.append(probe)
+        durations = probes_of_the_daemon(host)
 
-    durations = [probe["duration_seconds"] for probe in probes]
     for (what, most), times in zip(MOST_TIMES_AS_LONG.items(), (durations, checks), strict=True):
         ours, theirs = statistics.median(times), statistics.median(bare)
         figure = f"{ours:.2f} s, {ours / theirs:.2f} times {theirs:.2f} s"
