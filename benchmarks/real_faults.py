@@ -9,18 +9,26 @@ import sys
 import time
 from dataclasses import replace
 
-from clexporter.state.store import Store
-
 from benchmarks.real_host import RealHost, Targets, first_gpu
+from clexporter.engine.recorder import Recorder
+from clexporter.model.observation import Probed
 from clexporter.model.plan import Level, Plan
 from clexporter.model.reading import Paths
 
-CORRUPTED_KERNELS = ("integer", "floating", "memory_write", "memory_copy", "tensor", "sweep")
+MATRIX_TESTS = ("tensor", *(f"tensor_{each}" for each in ("bf16", "fp8", "tf32", "int8", "fp64")))
+CORRUPTED_KERNELS = (
+    ("int32", "integer"),
+    ("fp32", "floating"),
+    ("memory", "memory_write"),
+    ("memory", "memory_copy"),
+    *((test, "tensor") for test in MATRIX_TESTS),
+    ("memory sweep", "sweep"),
+)
 LEARNING_PROBES = 10
 DEEP_RUNS = 20
 
 
-def probe_with_one_word_corrupted(kernel_name):
+def probe_with_one_word_corrupted(test, kernel_name):
     """In a process of its own: flips one bit in the card's memory after that kernel has run."""
     device, handle = first_gpu()
     import numpy as np
@@ -30,12 +38,12 @@ def probe_with_one_word_corrupted(kernel_name):
     from clexporter.worker.probes.runtime.pattern import BLOCK_BYTES
     from clexporter.worker.probes.runtime.session import Session
 
-    launch, first_buffers = Session.launch, []
+    launch, first_buffers, stages = Session.launch, [], []
     skipped = 1 if kernel_name == "sweep" else 0  # its first launch only claims the memory
 
     def launch_and_corrupt(session, kernel, items, group_size, *arguments):
         sample = launch(session, kernel, items, group_size, *arguments)
-        if kernel.function_name == kernel_name:
+        if kernel.function_name == kernel_name and stages[-1].name == f"the {test} test":
             first_buffers.append(arguments[0].int_ptr)
         if first_buffers and first_buffers.count(first_buffers[0]) > skipped:
             Session.launch = launch
@@ -46,40 +54,38 @@ def probe_with_one_word_corrupted(kernel_name):
         return sample
 
     Session.launch = launch_and_corrupt
-    plan = Plan(level=Level.DEEP)
+    plan = Plan(level=Level.DEEP if kernel_name == "sweep" else Level.QUICK)
     around = suite.ProbeHooks(
-        ContentionGuard(device, plan, Paths()), lambda stage: None, contextlib.nullcontext
+        ContentionGuard(device, plan, Paths()), stages.append, contextlib.nullcontext
     )
     return suite.probe(device, handle, plan, around)
 
 
-def raise_baselines(host, factor):
-    def raised(baseline):
-        samples = tuple(factor * sample for sample in baseline.samples)
-        return replace(baseline, level=factor * baseline.level, samples=samples)
-
-    card = host.cards[0]
-    baselines = {
-        conditions: {test: raised(baseline) for test, baseline in by_test.items()}
-        for conditions, by_test in card.history.baselines.items()
-    }
-    return host.with_card(replace(card, history=replace(card.history, baselines=baselines)))
+def teach_higher_figures(host, factor):
+    """Records the last probe again and again, as if the card had been that much faster."""
+    recorder = Recorder(host.state, Paths().procfs, None)
+    _, partition = next(recorder.refresh().devices())
+    result = partition.history.last_success.result
+    figures = {test: factor * figure for test, figure in result.figures.items()}
+    for _ in range(LEARNING_PROBES):
+        recorder.record(Probed(recorder.now(), partition.device, replace(result, figures=figures)))
 
 
 def corruption(targets):
-    for name in CORRUPTED_KERNELS:
+    for test, name in CORRUPTED_KERNELS:
         with multiprocessing.get_context("spawn").Pool(1) as pool:
-            result = pool.apply(probe_with_one_word_corrupted, [name])
-        caught = result.outcome == "wrong_result"
-        targets.report(f"one word corrupted after {name}", result.outcome, "wrong_result", caught)
+            result = pool.apply(probe_with_one_word_corrupted, [test, name])
+        caught = result.outcome == "wrong_result" and f"the {test} test" in result.detail
+        targets.report(
+            f"one word corrupted after {name}, in {test}", result.outcome, "wrong_result", caught
+        )
         print(f"  {result.detail}")
 
 
 def slowdown(targets):
     with RealHost() as host:
-        for _ in range(LEARNING_PROBES):
-            host.check()
-        Store(host.state).update(lambda stored: raise_baselines(stored, 1.07))
+        host.good_probe()
+        teach_higher_figures(host, 1.07)
         probes = [host.check() for _ in range(3)]
         states = [probe["state"] for probe in probes]
         figure, caught = ", ".join(states), probes[-1]["reasons"] == ["slow"]

@@ -51,7 +51,7 @@ def run(session: Session) -> Figures:
         session.checkpoint("")
         if burn.seconds >= plan.burn_seconds:
             return {}
-        if cool and cool_seconds < _COOL_SHARE * burn.seconds:
+        while cool and cool_seconds < _COOL_SHARE * burn.seconds:
             began, test, left_out = time.monotonic(), next(cool_turns), session.findings.left_out
             run_test(test, session)
             if session.findings.left_out != left_out:

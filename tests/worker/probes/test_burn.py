@@ -27,13 +27,13 @@ def card(monkeypatch):
 
     def multiplier(session, test):
         def sustain(launch_seconds):
-            spend(test, 6 * launch_seconds)
+            spend(test, 12 * launch_seconds)
             return 1e15 if test == "tensor" else 2e15
 
         return SimpleNamespace(sustain=sustain)
 
     def read_sensors():
-        rising = 40 + sum(seconds.values()) % 30
+        rising = 70 - max(abs(sum(seconds.values()) - 20) - 1, 0)
         return reading(temperature_celsius=60, memory_temperature_celsius=rising)
 
     monkeypatch.setattr(burn, "time", SimpleNamespace(monotonic=lambda: sum(seconds.values())))

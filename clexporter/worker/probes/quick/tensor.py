@@ -37,6 +37,7 @@ _LAUNCH_SECONDS = 0.003
 # 1.5 ms on an H100, of which its start is under 1%. A slower card reaches the time first.
 _QUICK_ROUNDS = 1536
 _QUICK_REPEATS = 3
+_SUSTAINED_LAUNCHES = 12  # so that the idle time in which operands are drawn hardly counts
 _MOST_ROUNDS = 1 << 20
 # Multiply-adds a cycle and unit on the slowest cards that have these instructions.
 _FEWEST_LANES, _FEWEST_FP64_LANES = 64, 2
@@ -104,7 +105,7 @@ class Multiplier:
             rounds = self._sustained_rounds = self._sustained_rounds or stopwatch.calibrate(
                 partial(launch, Range.WIDE), launch_seconds, _MOST_ROUNDS
             )
-            samples = repeat(lambda: launch(Range.WIDE, rounds))
+            samples = [launch(Range.WIDE, rounds) for _ in range(_SUSTAINED_LAUNCHES)]
         self._traced.report()
         return self._operations(EXACT_ROUNDS + rounds) / stopwatch.seconds(samples)
 
