@@ -25,7 +25,7 @@ COMMANDS = {
     "config": "check the config file, or write one that describes this host",
 }
 TAKE_DEVICES = ("forget", "clear", "rebaseline", "history", "report")
-_LISTING = "serve devices check forget"
+_LISTING = "serve devices check config forget"
 _EVERYWHERE = " ".join(COMMANDS)
 
 
@@ -93,7 +93,7 @@ FLAGS = (
     ),
     Flag(
         "--benchmark.timeout",
-        "serve check",
+        "serve check config",
         "DURATION",
         parse_duration,
         "how long one device's probe may take; at the longer levels, each of its tests",
@@ -146,6 +146,27 @@ FLAGS = (
     ),
     Flag("--stored", "check", "", values.boolean, "print the stored verdict and start no worker"),
     Flag("--brief", "check", "", values.boolean, "print one line of at most 80 characters"),
+    Flag(
+        "--fail-on",
+        "check",
+        "STATE",
+        values.one_of("degraded", "failed"),
+        "degraded or failed: the mildest state that counts for the exit status and --brief",
+    ),
+    Flag(
+        "--ignore",
+        "check",
+        "REASONS",
+        values.reasons,
+        "faults that do not count for the exit status and --brief, such as straggler,pcie_link",
+    ),
+    Flag(
+        "--allow-unprobeable",
+        "check",
+        "",
+        values.boolean,
+        "exit 0, not 3, for a card without a fault that is never probed, as in MIG mode",
+    ),
     Flag("--json", "devices check history report", "", values.boolean, "print JSON"),
     Flag(
         "--since",

@@ -15,6 +15,7 @@ from clexporter.version import __version__
 
 _ID_HELP = "a label such as 0000:c1:00.0, a serial number or a UUID"
 _BARE_VALUES = {"check": "--device", "pause": "--for", "config": "--config.file"}
+_LISTS = (values.device_ids, values.reasons)
 
 
 class _Parser(argparse.ArgumentParser):
@@ -42,7 +43,7 @@ def parse(arguments: Sequence[str], environment: Mapping[str, str]) -> tuple[str
     chosen: dict[str, Any] = {}
     for flag in flags:
         if texts := given.get(flag.setting):
-            text = ",".join(texts) if flag.parse is values.device_ids else texts[-1]
+            text = ",".join(texts) if flag.parse in _LISTS else texts[-1]
             chosen[flag.setting] = _read(flag, flag.name, text)
         elif _bare(environment.get(flag.variable, "")):
             chosen[flag.setting] = _read(flag, flag.variable, environment[flag.variable])

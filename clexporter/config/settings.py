@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from clexporter.model.device import ArmControl
+from clexporter.model.faults import Reason
 from clexporter.model.plan import Level
 from clexporter.model.reading import Paths
 
@@ -49,6 +50,9 @@ class Settings:
     temperature_limit: float | None = None
     stored: bool = False
     brief: bool = False
+    fail_on: str = "degraded"
+    ignore: tuple[Reason, ...] = ()
+    allow_unprobeable: bool = False
     check: bool = False
     from_host: bool = False
     all: bool = False

@@ -7,6 +7,7 @@ from collections.abc import Callable
 
 from clexporter.config.settings import ListenAddress
 from clexporter.model.duration import parse_duration
+from clexporter.model.faults import Reason
 from clexporter.model.plan import Level
 from clexporter.model.policy import plain_id
 
@@ -53,6 +54,10 @@ def light_interval(text: str) -> float:
 
 def level(text: str) -> Level:
     return Level(one_of(Level.QUICK, Level.DEEP, Level.BURN)(text))
+
+
+def reasons(text: str) -> tuple[Reason, ...]:
+    return tuple(Reason(one_of(*Reason)(word)) for word in text.replace(",", " ").split())
 
 
 def whole_number(least: int, most: int) -> Callable[[str], int]:

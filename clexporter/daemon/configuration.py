@@ -23,7 +23,7 @@ class Configuration:
 
     def start(self, recorder: Recorder) -> None:
         """With a bad default file, the daemon starts only if a good one was stored before."""
-        self.policy = self.policy or recorder.host.policy
+        self.policy = self.policy or recorder.refresh().policy
         if self.policy is None:
             raise UsageError(self._problem)
         self._take_up(recorder)

@@ -34,7 +34,11 @@ _TRIAL_BURN_SECONDS = 2
 
 
 class Prober:
-    def __init__(self, settings: Settings, recorder: Recorder, jobs: Jobs) -> None:
+    def __init__(
+        self, settings: Settings, recorder: Recorder, jobs: Jobs, *, alone: bool = True
+    ) -> None:
+        """`alone` unless the caller probes other cards at the same time."""
+        self._alone = alone
         self._settings = settings
         self._recorder = recorder
         self._jobs = jobs
@@ -191,7 +195,16 @@ class Prober:
     def _record(
         self, partition: Partition, result: ProbeResult, reading: Reading | None = None
     ) -> None:
-        self._recorder.record(Probed(self._recorder.now(), partition.device, result, reading))
+        alone = result.outcome is Outcome.OK and self._alone and not self._others_probed(partition)
+        self._recorder.record(
+            Probed(self._recorder.now(), partition.device, result, reading, alone)
+        )
+
+    def _others_probed(self, partition: Partition) -> bool:
+        """Whether some process is probing another card."""
+        others = (each.id for _, each in self._recorder.host.devices() if each.id != partition.id)
+        with self._recorder.locks.lock_set() as locks:
+            return any(locks.others_hold(CardLock.OWNED.of(label)) for label in others)
 
 
 def _has_job(card: Card) -> bool:

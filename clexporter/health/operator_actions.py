@@ -59,7 +59,9 @@ def _rebaselined(card: Card, action: Rebaselined, context: Context) -> Card:
         if partition.id not in action.device_ids:
             return partition
         latency = partition.history.figures.get("launch_latency")
-        history = replace(partition.history, baselines={}, usual_latency_seconds=latency)
+        history = replace(
+            partition.history, baselines={}, clean=(), suspects={}, usual_latency_seconds=latency
+        )
         return replace(partition.without(Reason.SLOW), history=history)
 
     return faults.run("on_rebaseline", card.map_partitions(afresh), context)

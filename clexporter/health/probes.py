@@ -1,5 +1,6 @@
 """What one probe changes in what is known of a card."""
 
+import itertools
 from dataclasses import replace
 
 from clexporter.health import baselines, faults
@@ -7,7 +8,7 @@ from clexporter.health.context import Context
 from clexporter.health.light import with_light_probe
 from clexporter.health.readings import judge_reading
 from clexporter.model.card import Card
-from clexporter.model.history import History, Point, Record
+from clexporter.model.history import CleanProbe, History, Point, Record
 from clexporter.model.observation import Probed
 from clexporter.model.plan import Level
 from clexporter.model.probe import Outcome, ProbeResult
@@ -29,6 +30,10 @@ def with_probe(card: Card, seen: Probed, context: Context) -> Card:
     result = in_context(card, seen.result, context)
     partition = card.partition(partition.id) or partition
     partition = replace(partition, history=_recorded(partition.history, Record(seen.at, result)))
+    if result.outcome is Outcome.OK and result.level is Level.QUICK:
+        partition = replace(
+            partition, history=_with_clean(partition.history, seen, result, context)
+        )
     card = card.with_partition(partition)
     if result.outcome in (Outcome.OK, Outcome.BUSY):
         card = replace(card, busy=result.outcome is Outcome.BUSY or seen.result.contended)
@@ -49,9 +54,27 @@ def in_context(card: Card, result: ProbeResult, context: Context) -> ProbeResult
 def needs_second_look(history: History) -> bool:
     """Whether the last probe raised a doubt that the next would settle."""
     last = history.last_probe
-    if last and last.result.outcome is Outcome.OK and not last.result.contended:
-        return any(map(baselines.is_suspect, history.current_baselines.values()))
-    return bool(last and last.result.failed) and history.failures_in_a_row == 1
+    failed_once = bool(last and last.result.failed) and history.failures_in_a_row == 1
+    return failed_once or bool(suspect_tests(history))
+
+
+def suspect_tests(history: History) -> list[str]:
+    """What was low in the last probe, but is no fault yet."""
+    last = history.last_probe
+    if not last or last.result.outcome is not Outcome.OK or last.result.contended:
+        return []
+    own = (test for test, each in history.current_baselines.items() if baselines.is_suspect(each))
+    compared = () if last.result.restricted else history.suspects.values()
+    return list(dict.fromkeys(itertools.chain(own, *compared)))
+
+
+def _with_clean(history: History, seen: Probed, result: ProbeResult, context: Context) -> History:
+    if result.contended or result.restricted:
+        return history
+    link = seen.reading.link if seen.reading else None
+    generation = link.generation if link else None
+    probe = CleanProbe(seen.at, result.figures, result.conditions, seen.alone, generation)
+    return replace(history, clean=(*history.clean, probe)[-context.thresholds.slow_probes :])
 
 
 def _recorded(history: History, record: Record) -> History:

@@ -15,6 +15,8 @@ from clexporter.model.policy import Policy
 from clexporter.model.probe import Outcome
 from clexporter.model.verdict import Verdict
 
+SWITCHED_OFF = "The config file switches its probes off."
+
 
 def with_verdicts(host: Host, now: Moment, policy: Policy) -> Host:
     targets = {card.id for card in benchmark_targets(host)}
@@ -112,7 +114,7 @@ def _why_not_probed(
     if not is_target:
         return "A CPU is probed only on a host without a GPU, or by `check --device`."
     if not policy.probes((*card.names, partition.id)):
-        return "The config file switches its probes off."
+        return SWITCHED_OFF
     if card.reading and card.reading.exclusive:
         return "It is in exclusive mode, so only `clexporter check` probes it."
     return why_paused(card, host) if host.probing else "Probes are switched off."

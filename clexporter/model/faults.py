@@ -588,8 +588,10 @@ FAULTS = {
         state=State.DEGRADED,
         action=Action.RETEST,
         raised_by="three clean probes in a row that agree on a loss past the threshold, or any six"
-        " in a row",
-        ended_by="one probe within 2.5% of the baseline, or three within 5%, or `rebaseline`",
+        " in a row; six separate low spells in 24 probes; or two probes over 10% below the host's"
+        " like cards",
+        ended_by="one probe within 2.5% of the baseline, or three within 5% (after spells, twelve);"
+        " one within 7.5% of the like cards; or `rebaseline`",
         clearable=False,
         alert=Alert("ClexporterCardSlow", Severity.WARNING, "is {slower}", wait="15m", linger="2m"),
         runbook=Runbook(

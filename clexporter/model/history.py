@@ -1,7 +1,9 @@
 """What is remembered of one device's probes."""
 
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
 
+from clexporter.model.faults import Reason
 from clexporter.model.moment import Moment
 from clexporter.model.plan import Level
 from clexporter.model.probe import Figures, Outcome, ProbeResult
@@ -23,6 +25,18 @@ class Point:
 
 
 @dataclass(frozen=True, slots=True)
+class CleanProbe:
+    """A good quick probe of the whole device, with nothing else on it."""
+
+    at: Moment
+    figures: Figures
+    conditions: str = ""
+    alone: bool = True
+    """No other card was being probed."""
+    pcie_generation: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
 class Baseline:
     """One test's normal figure on one card."""
 
@@ -36,6 +50,11 @@ class Baseline:
     """The latest readings in a row that were past the threshold."""
     normal_in_a_row: int = 0
     slow: bool = False
+    spells: int = 0
+    """A bit for each of the latest readings, set where a spell of low ones began."""
+    intermittent: bool = False
+    """It is slow because it has so many such spells."""
+    last_low: float = 0.0
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -62,6 +81,16 @@ class History:
     usual_latency_seconds: float | None = None
     baselines: dict[str, dict[str, Baseline]] = field(default_factory=dict)
     """By the conditions under which they were learnt, the latest last; then by test."""
+    clean: tuple[CleanProbe, ...] = ()
+    """The latest few, which are compared with the siblings' and with the config file."""
+    suspects: dict[Reason, tuple[str, ...]] = field(default_factory=dict)
+    """What those comparisons have found low, and want to see again before they raise a fault."""
+
+    def suspecting(self, reason: Reason, tests: Iterable[str]) -> "History":
+        suspects = tuple(sorted(tests))
+        if suspects == self.suspects.get(reason, ()):
+            return self
+        return replace(self, suspects={**self.suspects, reason: suspects})
 
     @property
     def passed_last(self) -> bool:

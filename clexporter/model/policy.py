@@ -33,9 +33,15 @@ class Thresholds:
     slowdown: Share = 0.05
     """The least loss against a card's own baseline that makes it slow."""
     transfer_slowdown: Share = 0.2
-    """The same for transfers, which share the host's memory and switches with other cards."""
-    slow_probes: Annotated[int, Range(2, 20)] = 3
-    """Probes in a row that must agree on a loss."""
+    """The least loss in a transfer. Transfers share the host's memory with other cards."""
+    sibling_slowdown: Share = 0.1
+    """The least loss against the median of the host's like cards that makes a card slow."""
+    slow_probes: Annotated[int, Range(2, 10)] = 3
+    """Probes in a row that must agree on a loss, or be below `at_least`."""
+    slow_spells: Annotated[int, Range(2, 1000)] = 6
+    """Separate spells of low figures, within `slow_spell_probes`, that make a card slow."""
+    slow_spell_probes: Annotated[int, Range(4, 60)] = 24
+    """The latest probes in which such spells count. Half as many good ones in a row end it."""
     failed_probes: int = 2
     """Probes in a row that must hang, crash or end in an error."""
     memory_loss: Share = 0.03

@@ -29,7 +29,7 @@ def test_missing_card_is_a_fault_and_the_stored_verdict_is_the_same(machine):
     probed = machine.run("check", "--brief")
     loads = len(driver.calls())
     stored = machine.run("check", "--stored", "--brief")
-    assert (probed.returncode, probed.stdout) == (1, f"{FIRST} absent\n")
+    assert (probed.returncode, probed.stdout) == (1, f"{FIRST} absent: inspect\n")
     assert (stored.returncode, stored.stdout) == (1, probed.stdout)
     assert len(driver.calls()) == loads
 
@@ -47,7 +47,7 @@ def test_brief_line_fits_however_many_cards_are_bad(machine):
     machine.devices()
     driver.break_library()
     line = machine.run("check", "--brief").stdout
-    assert line == "0000:01:00.0 driver_down; 0000:02:00.0 driver_down and 7 more\n"
+    assert line == "0000:01:00.0 driver_down: fix_driver and 8 more\n"
 
 
 def test_too_few_cards_is_a_fault(machine):
@@ -205,7 +205,6 @@ def test_rebaseline_makes_the_present_speed_normal(machine):
     for _ in range(5):
         machine.check()
     driver.set_faults(0, slow=1.3)
-    assert "Low in fp32" in machine.run("check").stdout
-    assert [machine.check()[0] for _ in range(2)] == [0, 1]
+    assert machine.check()[0] == 1  # at once, so that a prolog admits no job
     assert machine.run("rebaseline", "--all").returncode == 0
     assert machine.check()[0] == 0

@@ -1,3 +1,5 @@
+import operator
+
 import pytest
 
 from clexporter.health.baselines import LEARNING_SAMPLES, is_suspect, threshold
@@ -68,3 +70,26 @@ def test_fast_spell_does_not_make_the_usual_speed_slow():
 
 def test_card_that_is_slow_now_and_then_does_not_pass_for_noisy():
     assert learnt([100] * 40 + [60, 100] * 100 + [93] * 3).slow
+
+
+@pytest.mark.parametrize("known", [0, 5, 40], ids="after {} good probes".format)
+@pytest.mark.parametrize("pattern", [(50, 100), (100, 50), (100, 100, 80), (70, 70, 100, 100)])
+def test_card_that_is_often_slow_but_never_three_times_in_a_row_is_slow(known, pattern):
+    figures = [100] * known + [*pattern] * 20
+    jitter = readings(len(figures), 0.003, seed=5, level=1)
+    slow = [each.slow for each in after(map(operator.mul, figures, jitter))]
+    assert all(slow[known + 24 :])
+
+
+def test_every_other_probe_at_half_speed_is_caught_at_the_sixth_and_ends_after_twelve_good():
+    baselines = list(after([50, 100] * 6 + [100] * 11, learnt([100] * 40)))
+    assert [each.slow for each in baselines] == [False] * 10 + [True] * 12 + [False]
+
+
+def test_one_long_spell_ends_with_the_first_good_probe():
+    assert not learnt([100] * 40 + [50] * 20 + [100]).slow
+
+
+def test_transfer_that_other_cards_jobs_often_disturb_is_not_slow():
+    figures = [100] * 40 + [50, 100] * 30
+    assert not any(each.slow for each in after(figures, test="host_to_device"))

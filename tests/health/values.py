@@ -93,10 +93,11 @@ class Story:
         self.wait()
 
     def probes(self, outcome="ok", slot=A, times=1, fp32=100.0, sensors=None, **fields):
+        alone = fields.pop("alone", True)
         figures = fields.pop("figures", {"fp32": fp32} if outcome == "ok" else {})
         for _ in range(times):
             result = ProbeResult(Outcome(outcome), "somewhere", figures, **fields)
-            self.sees(Probed(self.now, self.partition(slot).device, result, sensors))
+            self.sees(Probed(self.now, self.partition(slot).device, result, sensors, alone))
             self.wait()
 
     def does(self, action, *slots, **fields):

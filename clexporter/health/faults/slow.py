@@ -1,41 +1,75 @@
-"""`slow`: a device's figures have fallen below its own baseline."""
+"""`slow`: a device's figures have fallen below its own baseline, or lie below its siblings'."""
 
-from dataclasses import replace
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
 
-from clexporter.health import baselines
+from clexporter.health import baselines, siblings
 from clexporter.health.context import Context
 from clexporter.model.card import Card, Partition
 from clexporter.model.faults import Reason
 from clexporter.model.history import Baseline, History
+from clexporter.model.host import Host
+from clexporter.model.observation import Probed, Rebaselined
 from clexporter.model.plan import Level
-from clexporter.model.probe import Outcome, ProbeResult
+from clexporter.model.policy import Thresholds
+from clexporter.model.probe import Figures, Outcome, ProbeResult
 from clexporter.model.tests import FIGURES
 
 _KEPT_CONDITIONS = 4
+_MATCHING = 0.75  # of the threshold, so that a card which hovers at it does not flap
+
+
+@dataclass(frozen=True, slots=True)
+class _Notes:
+    """How a partition stands against its siblings."""
+
+    behind: Figures = field(default_factory=dict)
+    """The siblings' median, in each test in which it is slow."""
+    accepted: dict[str, float] = field(default_factory=dict)
+    """The share of their median that `rebaseline` has made normal for it."""
+    accepting: bool = False
+    """It was rebaselined, and has not been compared since."""
 
 
 def on_probe(card: Card, partition: Partition, result: ProbeResult, context: Context) -> Card:
     if result.outcome is not Outcome.OK or result.level is not Level.QUICK or result.contended:
         return card
     partition = card.partition(partition.id) or partition
-    by_conditions = dict(partition.history.baselines)
     conditions = _conditions_to_judge_by(partition.history, result)
     if conditions is None:
         return card
-    by_test = dict(by_conditions.pop(conditions, {}))
-    for test, figure in result.figures.items():
-        if FIGURES[test].is_judged:
-            earlier = by_test.get(test, Baseline())
-            by_test[test] = baselines.observe(earlier, test, figure, context.thresholds)
-    kept = dict([*by_conditions.items(), (conditions, by_test)][-_KEPT_CONDITIONS:])
-    partition = replace(partition, history=replace(partition.history, baselines=kept))
+    partition = _against_baselines(partition, conditions, result, context.thresholds)
+    if not result.restricted:
+        host = context.host.with_card(card.with_partition(partition))
+        group = siblings.groups(host, context.now).get(partition.id)
+        partition = _against_siblings(partition, group, context.thresholds)
+    return card.with_partition(_with_fault(partition, result, context))
 
-    losses = {test: 1 - each.last / each.level for test, each in by_test.items() if each.slow}
-    if not losses:
-        return card.with_partition(partition.without(Reason.SLOW))
-    data = {"losses": {test: round(loss, 2) for test, loss in losses.items()}}
-    text = _sentence(losses, result)
-    return card.with_partition(partition.with_fault(Reason.SLOW, context.now, text, data))
+
+def on_host(host: Host, context: Context) -> Host:
+    """One card's probe moves the median, and so can make another card suspect."""
+    if not isinstance(context.seen, Probed) or context.seen.result.outcome is not Outcome.OK:
+        return host
+    groups = siblings.groups(host, context.now)
+
+    def with_suspects(partition: Partition) -> Partition:
+        notes, group = partition.recall(Reason.SLOW, _Notes), groups.get(partition.id)
+        if group and notes.accepting:
+            notes = _Notes(accepted=_shortfalls(partition, group, context.thresholds))
+            partition = partition.remember(Reason.SLOW, notes)
+        low = _low(partition, notes, group, context.thresholds)
+        suspects = [test for test in low if test not in notes.behind]
+        return replace(partition, history=partition.history.suspecting(Reason.SLOW, suspects))
+
+    return replace(host, cards=tuple(card.map_partitions(with_suspects) for card in host.cards))
+
+
+def on_rebaseline(card: Card, context: Context) -> Card:
+    assert isinstance(context.seen, Rebaselined)
+    for partition in card.partitions:
+        if partition.id in context.seen.device_ids:
+            card = card.with_partition(partition.remember(Reason.SLOW, _Notes(accepting=True)))
+    return card
 
 
 def _conditions_to_judge_by(history: History, result: ProbeResult) -> str | None:
@@ -49,11 +83,102 @@ def _conditions_to_judge_by(history: History, result: ProbeResult) -> str | None
     return result.conditions if learnt else slow_under
 
 
-def _sentence(losses: dict[str, float], result: ProbeResult) -> str:
-    worst = max(losses, key=losses.__getitem__)
-    sentence = f"It is {losses[worst]:.0%} slower than its baseline in {worst}"
-    if others := [test for test in losses if test != worst]:
-        sentence += f", and also slower in {', '.join(others)}"
+def _against_baselines(
+    partition: Partition, conditions: str, result: ProbeResult, thresholds: Thresholds
+) -> Partition:
+    by_conditions, device = dict(partition.history.baselines), partition.device
+    by_test = dict(by_conditions.pop(conditions, {}))
+    shares_host = device.is_cpu or bool(device.features.unified_memory)
+    for test, figure in result.figures.items():
+        if FIGURES[test].is_judged:
+            earlier = by_test.get(test, Baseline())
+            by_test[test] = baselines.observe(earlier, test, figure, thresholds, shares_host)
+    kept = dict([*by_conditions.items(), (conditions, by_test)][-_KEPT_CONDITIONS:])
+    return replace(partition, history=replace(partition.history, baselines=kept))
+
+
+def _against_siblings(
+    partition: Partition, group: siblings.Group | None, thresholds: Thresholds
+) -> Partition:
+    notes, history = partition.recall(Reason.SLOW, _Notes), partition.history
+    if notes.accepting:
+        return partition
+    # Where the siblings have jobs, the figures that they last gave still hold.
+    medians = notes.behind | (group.medians if group else {})
+    last, least = history.clean[-1], 1 - _MATCHING * thresholds.sibling_slowdown
+    matched = {test for test in medians if last.figures.get(test, 0) >= least * medians[test]}
+    behind = {test: medians[test] for test in notes.behind if test not in matched}
+    if len(history.clean) > 1 and last.alone and history.clean[-2].conditions == last.conditions:
+        low_before = _low(partition, notes, group, thresholds, probe=-2)
+        behind |= {t: medians[t] for t in _low(partition, notes, group, thresholds) & low_before}
+    if notes.behind and not behind:  # its baselines are those of a slow card
+        others = {key: each for key, each in history.baselines.items() if key != last.conditions}
+        partition = replace(
+            partition, history=replace(history, baselines=others | {last.conditions: {}})
+        )
+    accepted = {test: share for test, share in notes.accepted.items() if test not in matched}
+    return partition.remember(Reason.SLOW, _Notes(behind, accepted))
+
+
+def _shortfalls(
+    partition: Partition, group: siblings.Group, thresholds: Thresholds
+) -> dict[str, float]:
+    figures, least = partition.history.clean[-1].figures, _MATCHING * thresholds.sibling_slowdown
+    shares = {test: figures[test] / median for test, median in group.medians.items()}
+    return {test: share for test, share in shares.items() if share < 1 - least}
+
+
+def _low(
+    partition: Partition,
+    notes: _Notes,
+    group: siblings.Group | None,
+    thresholds: Thresholds,
+    probe: int = -1,
+) -> set[str]:
+    """The tests in which one of its clean probes was below its siblings."""
+    if group is None:
+        return set()
+    figures, own = partition.history.clean[probe].figures, partition.history.current_baselines
+    return {
+        test
+        for test, median in group.medians.items()
+        if figures.get(test, median)
+        < median * notes.accepted.get(test, 1) * (1 - thresholds.sibling_slowdown)
+        # A drop below its own baseline is left to that rule, which can tell a freak reading.
+        and not own.get(test, Baseline()).low
+    }
+
+
+def _with_fault(partition: Partition, result: ProbeResult, context: Context) -> Partition:
+    slow = {test: each for test, each in partition.history.current_baselines.items() if each.slow}
+    steady = {t: 1 - each.last / each.level for t, each in slow.items() if not each.intermittent}
+    now_and_then = {t: 1 - e.last_low / e.level for t, e in slow.items() if e.intermittent}
+    behind = {
+        test: 1 - result.figures[test] / median
+        for test, median in partition.recall(Reason.SLOW, _Notes).behind.items()
+        if test in result.figures
+    }
+    if not (losses := behind | now_and_then | steady):
+        unmeasured = partition.recall(Reason.SLOW, _Notes).behind
+        return partition if unmeasured else partition.without(Reason.SLOW)
+    sentences = [
+        *_sentence("It is {:.0%} slower than its baseline in {}", steady),
+        *_sentence("It is slow in many of its probes, lately by {:.0%} in {}", now_and_then),
+        *_sentence("It is {:.0%} slower than this host's other cards of its model in {}", behind),
+    ]
+    text = ". ".join(sentences)
     if (units := result.findings.units) and units.slow:
-        sentence += f"; slow compute units: {', '.join(map(str, units.slow))}"
-    return f"{sentence}."
+        text += f"; slow compute units: {', '.join(map(str, units.slow))}"
+    data = {
+        "losses": {test: round(loss, 2) for test, loss in losses.items()},
+        "against": "baseline" if slow else "siblings",
+        "intermittent": bool(now_and_then),
+    }
+    return partition.with_fault(Reason.SLOW, context.now, f"{text}.", data)
+
+
+def _sentence(form: str, losses: dict[str, float]) -> Iterator[str]:
+    if losses:
+        worst = max(losses, key=losses.__getitem__)
+        others = ", ".join(test for test in losses if test != worst)
+        yield form.format(losses[worst], worst) + (f", and also in {others}" if others else "")

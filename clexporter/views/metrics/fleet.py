@@ -6,15 +6,13 @@ index, where it would otherwise read and join dozens of series for every card of
 
 from collections.abc import Iterable
 
+from clexporter.health.siblings import COMPARED_TESTS
 from clexporter.model.card import Card, Partition
 from clexporter.model.faults import Reason, State
 from clexporter.model.host import Host
 from clexporter.model.verdict import Verdict
 from clexporter.version import __version__
 from clexporter.views.metrics.table import DeviceMetric, HostMetric, Series
-
-COMPARED_TESTS = ("fp32", "memory_read")
-"""One stands for the core and one for the memory. prometheus/rules.yml names the same."""
 
 _NAMING = ("card", "model", "driver_version")
 

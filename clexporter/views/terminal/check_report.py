@@ -1,23 +1,26 @@
-"""What `check` found: its exit status, and its three forms of output."""
+"""What `check` found, and what of it counts: its exit status, and its one line for a scheduler."""
 
-import textwrap
+import functools
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from clexporter.config.settings import Settings
-from clexporter.health.baselines import is_suspect
-from clexporter.model.card import Card, Partition
-from clexporter.model.faults import State
+from clexporter.health.probes import suspect_tests
+from clexporter.health.verdicts import SWITCHED_OFF, with_verdicts
+from clexporter.model.card import Card, Partition, Presence
+from clexporter.model.evidence import Fault
+from clexporter.model.faults import FAULTS, Reason, State
 from clexporter.model.host import Host
+from clexporter.model.moment import Moment
 from clexporter.model.plan import Level
+from clexporter.model.policy import Policy
 from clexporter.model.probe import Outcome, ProbeResult
-from clexporter.model.quantity import format_figure
-from clexporter.views.documents import Document, probe_document, verdict_document
-from clexporter.views.terminal.findings import describe_findings
-from clexporter.views.terminal.output import print_json, print_table
+from clexporter.model.text import printable
+from clexporter.model.verdict import Verdict
 
 _GOOD, _FAULT, _UNPROBED = 0, 1, 3
-_BRIEF_CHARACTERS = 80
+_BRIEF_BYTES = 80
+_EVIDENCE_CHARACTERS = 24
 
 
 @dataclass(frozen=True)
@@ -27,132 +30,158 @@ class Checked:
     result: ProbeResult | None
     """`None` for a stored verdict."""
 
+    @property
+    def suspects(self) -> list[str]:
+        """What this run found low, and could neither confirm nor clear."""
+        judged = self.result and self.result.figures and self.result.level is Level.QUICK
+        return suspect_tests(self.partition.history) if judged else []
+
 
 @dataclass(frozen=True)
 class Report:
     host: Host
     checked: Sequence[Checked]
     settings: Settings
-
-    @property
-    def faults(self) -> list[str]:
-        """A few words for each."""
-        found = []
-        for each in self.checked:
-            if each.partition.verdict.counted:
-                found.append(f"{each.partition.id} {','.join(each.partition.verdict.counted)}")
-            elif each.result and each.result.failed:
-                found.append(f"{each.partition.id} {each.result.outcome}")
-        return found + list(self._shortfall())
-
-    @property
-    def doubts(self) -> list[str]:
-        if self.host.pause:
-            return ["paused"]
-        found = ["state unreadable"] if self.host.state_unread else []
-        for each in self.checked:
-            if each.result is None and each.partition.verdict.state is not State.HEALTHY:
-                found.append(f"{each.partition.id} {each.partition.verdict.state}")
-            elif each.result and each.result.outcome is not Outcome.OK:
-                busy = each.result.outcome is Outcome.BUSY
-                found.append(f"{each.partition.id} {'busy' if busy else 'not probed'}")
-        if not self.settings.device:
-            found += [f"driver {e.driver.name} {e.status}" for e in self.host.listings if e.broken]
-        return found if found or self.checked else ["no device"]
+    policy: Policy
+    time: Moment
+    stopped_by: int | None = None
+    """The signal that cut it short."""
 
     @property
     def status(self) -> int:
-        return _FAULT if self.faults else _UNPROBED if self.doubts else _GOOD
+        if self._faults():
+            return _FAULT
+        if self.stopped_by:
+            return 128 + self.stopped_by
+        return _UNPROBED if self._doubts() else _GOOD
 
-    def print(self) -> None:
-        if self.settings.json:
-            devices = [_document(each) for each in self.checked]
-            paused, shortfall = self.host.pause is not None, next(self._shortfall(), None)
-            print_json({"devices": devices, "paused": paused, "shortfall": shortfall})
-        elif self.settings.brief:
-            print(self._brief())
-        else:
-            for each in self.checked:
-                _print_card(each)
-            for shortfall in self._shortfall():
-                print(f"This host has {shortfall}.")
-
-    def _shortfall(self) -> Iterator[str]:
+    @property
+    def shortfall(self) -> str | None:
         host = self.host
         whole_host = not self.settings.device and not host.hidden and not host.hides_cards
         countable = bool(host.cards) if self.settings.stored else not host.awaits_drivers
-        if (
-            whole_host
-            and countable
-            and not host.pause
-            and host.present_count < (host.expected or 0)
-        ):
-            yield f"{host.present_count} of {host.expected} expected cards"
+        too_few = host.present_count < (host.expected or 0)
+        if whole_host and countable and not host.pause and too_few:
+            return f"{host.present_count} of {host.expected} expected cards"
+        return None
 
-    def _brief(self) -> str:
-        items = self.faults or self.doubts
-        if not items:
-            return f"{len(self.checked)} device{'s' * (len(self.checked) != 1)} healthy"
-        for shown in range(len(items), 0, -1):
-            rest = f" and {len(items) - shown} more" if items[shown:] else ""
-            if len(line := "; ".join(items[:shown]) + rest) <= _BRIEF_CHARACTERS:
-                return line
-        return items[0][: _BRIEF_CHARACTERS - len(rest)] + rest
+    @property
+    def brief(self) -> str:
+        """The worst card comes first. The text stays the same for as long as the faults do."""
+        for most_reasons in (None, 1):
+            items = self._faults(most_reasons) or self._doubts() or [self._all_well()]
+            for shown in range(len(items), 0, -1):
+                rest = f" and {len(items) - shown} more" if items[shown:] else ""
+                if len((line := "; ".join(items[:shown]) + rest).encode()) <= _BRIEF_BYTES:
+                    return line
+        return items[0].encode()[:_BRIEF_BYTES].decode(errors="ignore")
+
+    @functools.cached_property
+    def _lenient_policy(self) -> Policy:
+        """What --ignore and --fail-on leave out is excused, for the status and the line only."""
+        ignored = set(self.settings.ignore)
+        if self.settings.fail_on == State.FAILED:
+            ignored |= {reason for reason, kind in FAULTS.items() if kind.state is State.DEGRADED}
+        return replace(self.policy, report_only=self.policy.report_only | ignored)
+
+    @functools.cached_property
+    def _verdicts(self) -> list[tuple[Checked, Verdict]]:
+        lenient = with_verdicts(self.host, self.time, self._lenient_policy)
+        verdicts = {partition.id: partition.verdict for _, partition in lenient.devices()}
+        return [(c, verdicts.get(c.partition.id, c.partition.verdict)) for c in self.checked]
+
+    def _counts(self, checked: Checked, reason: Reason) -> bool:
+        names = (*checked.card.names, checked.partition.id)
+        return not self._lenient_policy.excuses(names, reason)
+
+    def _faults(self, most_reasons: int | None = None) -> list[str]:
+        """A few words for each card."""
+        found: list[tuple[Reason, str]] = []
+        for each, verdict in self._verdicts:
+            if faults := list(verdict.counted.values()):
+                reasons = ",".join(fault.reason for fault in faults[:most_reasons])
+                evidence = next(filter(None, map(_in_a_word, faults[:most_reasons])), "")
+                what = f"{reasons} ({evidence})" if evidence else reasons
+                found.append((faults[0].reason, f"{each.partition.id} {what}: {verdict.action}"))
+            elif each.result and each.result.failed:
+                reason = Reason(each.result.outcome)
+                if self._counts(each, reason):
+                    found.append((reason, f"{each.partition.id} {reason}"))
+        found.sort(key=lambda pair: list(FAULTS).index(pair[0]))
+        return [*(words for _, words in found), *filter(None, [self.shortfall])]
+
+    def _doubts(self) -> list[str]:
+        if self.host.pause:
+            return ["paused"]
+        found = ["state unreadable"] if self.host.state_unread else []
+        judged = [pair for pair in self._verdicts if not self._is_left_out(*pair)]
+        found += [
+            f"{each.partition.id} {word}" for each, v in judged for word in self._doubt(each, v)
+        ]
+        if not self.settings.device:
+            found += [f"driver {e.driver.name} {e.status}" for e in self.host.listings if e.broken]
+        if found or judged or (self.checked and self.settings.allow_unprobeable):
+            return found
+        return ["probes switched off" if self.checked else "no device"]
+
+    def _doubt(self, checked: Checked, verdict: Verdict) -> Iterator[str]:
+        result = checked.result
+        if result is None:
+            if verdict.state is not State.HEALTHY:
+                yield verdict.state
+        elif result.outcome is Outcome.BUSY:
+            yield "busy"
+        elif result.outcome is not Outcome.OK:
+            yield "not verified" if result.failed else "not probed"
+        elif checked.suspects and self._counts(checked, _suspected(checked)):
+            yield "low once"
+
+    def _is_left_out(self, checked: Checked, verdict: Verdict) -> bool:
+        """Whether it is unprobed on purpose, which is then no doubt."""
+        card = checked.card
+        if not card.present:
+            return bool(verdict.excused)  # its absence is excused, or it would count as a fault
+        if verdict.not_probed == SWITCHED_OFF:
+            return True
+        unprobeable = card.presence is Presence.MIG_MODE or bool(checked.partition.device.obstacle)
+        exclusive = checked.result is None and bool(card.reading and card.reading.exclusive)
+        return self.settings.allow_unprobeable and (unprobeable or exclusive)
+
+    def _all_well(self) -> str:
+        left_out = sum(self._is_left_out(*pair) for pair in self._verdicts)
+        count = len(self.checked) - left_out
+        parts = [f"{count} device{'' if count == 1 else 's'} healthy"]
+        if left_out:
+            parts.append(f"{left_out} not probed")
+        if excused := sorted({why for _, verdict in self._verdicts for why in verdict.excused}):
+            parts.append(f"excused: {','.join(excused)}")
+        return ", ".join(parts)
 
 
-def _document(checked: Checked) -> Document:
-    partition, last = checked.partition, checked.partition.history.last_probe
-    result = checked.result or (last.result if last else None)
-    probe = probe_document(result) if result else {"outcome": None, "results": {}}
-    return {
-        "id": partition.id,
-        "model": partition.device.model,
-        **verdict_document(partition.verdict),
-        **probe,
-    }
+def _suspected(checked: Checked) -> Reason:
+    by_spec = checked.partition.history.suspects.get(Reason.BELOW_SPEC, ())
+    return Reason.BELOW_SPEC if set(checked.suspects) <= set(by_spec) else Reason.SLOW
 
 
-def _print_card(checked: Checked) -> None:
-    partition, result = checked.partition, checked.result
-    ran = result is not None and result.outcome is not Outcome.BUSY and result.duration_seconds > 0
-    this_run = (
-        f" ({result.outcome.exported} in {result.duration_seconds:.1f} s)" if result and ran else ""
-    )
-    print(f"{partition.id}  {partition.device.model}: {partition.verdict.state}{this_run}")
-    for sentence in _sentences(partition, result):
-        print(textwrap.fill(sentence, 100, initial_indent="  ", subsequent_indent="    "))
-    if result is None:
-        return
-    ratios = (
-        ("baseline", partition.verdict.baseline_ratios),
-        ("peak", partition.verdict.limit_ratios),
-    )
-    rows = [
-        (
-            test,
-            format_figure(test, figure),
-            *(f"{by[test]:.0%} of {name}" if test in by else "" for name, by in ratios),
-        )
-        for test, figure in result.figures.items()
-    ]
-    print_table(rows, "  ")
-    print_table(describe_findings(result, partition.device), "  ")
+def _in_a_word(fault: Fault) -> str:
+    """From its first evidence that can be put briefly, since later figures change."""
+    words = (_brief(evidence.data) for evidence in fault.evidence)
+    return printable(next(filter(None, words), ""), _EVIDENCE_CHARACTERS)
 
 
-def _sentences(partition: Partition, result: ProbeResult | None) -> Iterator[str]:
-    sentences = [fault.text for fault in partition.verdict.faults.values()]
-    if not sentences and partition.verdict.state is not State.HEALTHY:
-        sentences = [partition.verdict.summary]
-    yield from sentences
-    if result is None:
-        return
-    if result.detail and not any(result.detail in sentence for sentence in sentences):
-        yield f"This run: {result.detail}."
-    if result.findings.light:
-        yield "A job is on the card, so this was a light probe. It judges results, not speed."
-    elif result.contended:
-        yield "The device was shared, or hot from a burn, so these figures are not judged."
-    elif result.figures and result.level is Level.QUICK:
-        by_test = partition.history.current_baselines
-        if suspects := [test for test, baseline in by_test.items() if is_suspect(baseline)]:
-            yield f"Low in {', '.join(suspects)}. If that repeats, it is slow."
+def _brief(data: dict[str, object]) -> str:
+    match data:
+        case {"name": str(name)}:
+            return name
+        case {"losses": dict(losses)} if losses:
+            worst = max(losses, key=losses.__getitem__)
+            return f"{worst} -{losses[worst]:.0%}"
+        case {"xid": int(code)}:
+            return f"Xid {code}"
+        case {"width": int(have), "of": int(full)}:
+            return f"x{have} of x{full}"
+        case {"links_up": int(have), "of": int(full)}:
+            return f"{have} of {full} links"
+        case {"misses": dict(names)} | {"causes": list(names)} if names:
+            return str(min(names))
+    return ""

@@ -1,0 +1,107 @@
+"""`below_spec`: a card does not meet the config file's `expect`.
+
+It is judged from what is stored, so a changed file takes effect at once, also on a busy card.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from clexporter.health.context import Context
+from clexporter.model.card import Card
+from clexporter.model.faults import Reason
+from clexporter.model.history import CleanProbe
+from clexporter.model.host import Host
+from clexporter.model.observation import Probed, Sensed
+from clexporter.model.policy import Spec
+from clexporter.model.quantity import format_figure
+from clexporter.model.reading import Reading
+
+_LINK = "pcie_generation"
+
+
+@dataclass(frozen=True, slots=True)
+class _Notes:
+    max_generation: int | None = None
+    """The last that could be read."""
+
+
+def on_reading(card: Card, reading: Reading, context: Context) -> Card:
+    if reading.link and reading.link.max_generation:
+        return card.remember(Reason.BELOW_SPEC, _Notes(reading.link.max_generation))
+    return card
+
+
+def on_host(host: Host, context: Context) -> Host:
+    judged = (_judged(c, context) if c.present and not c.pause else c for c in host.cards)
+    return host if host.pause else replace(host, cards=tuple(judged))
+
+
+def _judged(card: Card, context: Context) -> Card:
+    spec = context.policy.expect.spec_for(card.device) or Spec()
+    fault = card.faults.get(Reason.BELOW_SPEC)
+    standing: dict[str, str] = fault.evidence[-1].data.get("misses", {}) if fault else {}
+    misses, suspects = _by_probes(card, spec, standing, context.thresholds.slow_probes)
+    misses.update(_by_readings(card, spec))
+    first = card.partitions[0]
+    if (history := first.history.suspecting(Reason.BELOW_SPEC, suspects)) is not first.history:
+        card = card.with_partition(replace(first, history=history))
+    if not misses:
+        return card.without(Reason.BELOW_SPEC)
+    seen = context.seen
+    seen_again = (isinstance(seen, Probed) and card.partition(seen.device.id)) or (
+        isinstance(seen, Sensed) and card.reading and any(_by_readings(card, spec))
+    )
+    if misses == standing and not seen_again:
+        return card
+    text = f"It does not meet the config file: {'; '.join(misses[key] for key in sorted(misses))}."
+    return card.with_fault(Reason.BELOW_SPEC, context.now, text, {"misses": misses})
+
+
+def _by_readings(card: Card, spec: Spec) -> Iterator[tuple[str, str]]:
+    watts, least_watts = card.power_limit_watts, spec.power_limit_watts
+    if watts and least_watts and round(watts) < round(least_watts):
+        yield "power_limit_watts", f"its power limit is {watts:.0f} W, not {least_watts:.0f} W"
+    if card.vbios and spec.vbios and card.vbios.lower() not in map(str.lower, spec.vbios):
+        yield "vbios", f"its VBIOS is {card.vbios}, not {' or '.join(spec.vbios)}"
+    if most := _generation_held_to(card, spec):
+        yield "pcie_slot", f"card and slot allow PCIe Gen {most}, not Gen {spec.pcie_generation}"
+
+
+def _generation_held_to(card: Card, spec: Spec) -> int | None:
+    """The generation that card and slot allow, if that is too low."""
+    if not spec.pcie_generation:
+        return None
+    most = card.recall(Reason.BELOW_SPEC, _Notes).max_generation
+    return most if most and most < spec.pcie_generation else None
+
+
+def _by_probes(
+    card: Card, spec: Spec, standing: dict[str, str], enough: int
+) -> tuple[dict[str, str], list[str]]:
+    """The misses, and what is low but has not been so for enough probes in a row."""
+    # A partition has only a part of the card's speed.
+    floors = dict(spec.at_least) if len(card.partitions) == 1 else {}
+    if spec.pcie_generation and not _generation_held_to(card, spec):
+        floors[_LINK] = spec.pcie_generation
+    clean = card.partitions[0].history.clean[-enough:]
+    misses, suspects = dict[str, str](), []
+    for key, floor in floors.items():
+        values = [_value(probe, key) for probe in clean]
+        low = [value is not None and value < floor for value in values]
+        if not values or values[-1] is None:  # no news ends no fault
+            misses |= {key: standing[key]} if key in standing else {}
+        elif low[-1] and (key in standing or (sum(low) == enough and clean[-1].alone)):
+            misses[key] = _describe(key, values[-1], floor)
+        elif low[-1]:
+            suspects.append(key)
+    return misses, suspects
+
+
+def _value(probe: CleanProbe, key: str) -> float | None:
+    return probe.pcie_generation if key == _LINK else probe.figures.get(key)
+
+
+def _describe(key: str, value: float, floor: float) -> str:
+    if key == _LINK:
+        return f"its link runs at PCIe Gen {value} under a probe, not Gen {floor}"
+    return f"{key} is {format_figure(key, value)}, below {format_figure(key, floor)}"

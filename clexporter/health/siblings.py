@@ -1,0 +1,42 @@
+"""Compares the figures of cards on one host that should be equally fast."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from statistics import median
+
+from clexporter.model.card import Card, Partition, Presence
+from clexporter.model.host import Host
+from clexporter.model.moment import Moment
+from clexporter.model.probe import Figures
+
+COMPARED_TESTS = ("fp32", "memory_read")
+"""One stands for the core and one for the memory. prometheus/rules.yml names the same."""
+LEAST_CARDS = 3
+
+
+@dataclass(frozen=True, slots=True)
+class Group:
+    cards: int
+    medians: Figures
+
+
+def groups(host: Host, now: Moment) -> dict[str, Group]:
+    """By partition, for those that have enough siblings with recent clean figures."""
+    alike: dict[object, list[tuple[Card, Partition]]] = defaultdict(list)
+    for card, partition in host.devices():
+        clean = partition.history.clean
+        recent = clean and now.since(clean[-1].at) <= host.stale_after_seconds
+        if recent and card.presence is Presence.LISTED and not card.device.is_cpu:
+            # The conditions name the model, the ECC mode and the power limit. Makers also sell
+            # cards with more memory, and a wider bus, under the same name.
+            gibibytes = round((partition.device.global_memory_bytes or 0) / 2**30)
+            alike[clean[-1].conditions, len(card.partitions), gibibytes].append((card, partition))
+
+    found: dict[str, Group] = {}
+    for members in alike.values():
+        if (cards := len({card.id for card, _ in members})) >= LEAST_CARDS:
+            latest = [partition.history.clean[-1].figures for _, partition in members]
+            tests = (test for test in COMPARED_TESTS if all(test in each for each in latest))
+            group = Group(cards, {test: median(each[test] for each in latest) for test in tests})
+            found |= {partition.id: group for _, partition in members}
+    return found

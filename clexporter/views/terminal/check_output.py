@@ -1,0 +1,134 @@
+"""The three forms in which `check` prints its report."""
+
+import difflib
+import os
+import textwrap
+import time
+from collections.abc import Iterator
+
+from clexporter.health.differences import differences, pcie_generation
+from clexporter.model.faults import State
+from clexporter.model.probe import Outcome
+from clexporter.model.quantity import format_figure
+from clexporter.version import __version__
+from clexporter.views.documents import Document, probe_document, verdict_document
+from clexporter.views.terminal.check_report import Checked, Report
+from clexporter.views.terminal.findings import describe_findings
+from clexporter.views.terminal.output import print_json, print_table
+
+_ENDINGS = {Outcome.OK: "gave right results in", Outcome.INCONCLUSIVE: "was given up after"}
+
+
+def print_report(report: Report) -> None:
+    if report.settings.json:
+        print_json(_record(report))
+    elif report.settings.brief:
+        print(report.brief)
+    else:
+        for each in report.checked:
+            _print_card(each, report)
+        if report.shortfall:
+            print(f"This host has {report.shortfall}.")
+        for sentence in _unexpected_models(report):
+            print(sentence)
+
+
+def differences_of(checked: Checked, report: Report) -> dict[str, str]:
+    sags = {
+        each.card.id: each.result.findings.burn.sag_ratio
+        for each in report.checked
+        if each.result and each.result.findings.burn and each.result.outcome is Outcome.OK
+    }
+    return differences(checked.card, report.host, sags)
+
+
+def _record(report: Report) -> Document:
+    """It stands by itself, so that the records of many hosts can be filed together."""
+    system = os.uname()
+    return {
+        "host": system.nodename,
+        "time": report.time.wall,
+        "versions": {"clexporter": __version__, "kernel": system.release},
+        "exit_status": report.status,
+        "devices": [_document(each, report) for each in report.checked],
+        "paused": report.host.pause is not None,
+        "expected": report.host.expected,
+        "shortfall": report.shortfall,
+    }
+
+
+def _document(checked: Checked, report: Report) -> Document:
+    card, partition, device = checked.card, checked.partition, checked.partition.device
+    last = partition.history.last_probe
+    result = checked.result or (last.result if last else None)
+    return {
+        "id": partition.id,
+        "model": device.model,
+        "serial": card.serial,
+        "uuid": device.uuid,
+        "vbios": card.vbios,
+        "driver": device.driver,
+        "driver_version": device.driver_version,
+        "power_limit_watts": card.power_limit_watts,
+        "pcie_generation": pcie_generation(card),
+        **verdict_document(partition.verdict),
+        "has_spec": report.policy.expect.spec_for(device) is not None,
+        "differences": differences_of(checked, report),
+        **(probe_document(result) if result else {"outcome": None, "results": {}}),
+    }
+
+
+def _print_card(checked: Checked, report: Report) -> None:
+    partition, result, verdict = checked.partition, checked.result, checked.partition.verdict
+    heading = f"{partition.id}  {partition.device.model}: {verdict.state}"
+    if worst := next(iter(verdict.counted.values()), None):
+        heading += time.strftime(" since %Y-%m-%d %H:%M", time.localtime(worst.since.wall))
+    if result and result.outcome is not Outcome.BUSY and result.duration_seconds > 0:
+        how = _ENDINGS.get(result.outcome, "failed after")
+        heading += f". This probe {how} {result.duration_seconds:.1f} s."
+    print(heading)
+    noted = (f"Note: {sentence}" for sentence in differences_of(checked, report).values())
+    for sentence in (*_sentences(checked), *noted):
+        print(textwrap.fill(sentence, 100, initial_indent="  ", subsequent_indent="    "))
+    if result is None:
+        return
+    ratios = (("baseline", verdict.baseline_ratios), ("peak", verdict.limit_ratios))
+    rows = [
+        (
+            test,
+            format_figure(test, figure),
+            *(f"{by[test]:.0%} of {name}" if test in by else "" for name, by in ratios),
+        )
+        for test, figure in result.figures.items()
+    ]
+    print_table(rows, "  ")
+    print_table(describe_findings(result, partition.device), "  ")
+
+
+def _sentences(checked: Checked) -> Iterator[str]:
+    verdict, result = checked.partition.verdict, checked.result
+    sentences = verdict.sentences
+    if verdict.state is State.UNKNOWN:
+        sentences.append(verdict.summary)
+    yield from sentences
+    if verdict.action:
+        yield f"Action: {verdict.action}."
+    if result is None:
+        return
+    if result.detail and not any(result.detail in sentence for sentence in sentences):
+        yield f"This run: {result.detail}."
+    if result.findings.light:
+        yield "A job is on the card, so this was a light probe. It judges results, not speed."
+    elif result.contended:
+        yield "The device was shared, or hot from a burn, so these figures are not judged."
+    elif checked.suspects:
+        yield f"Low in {', '.join(checked.suspects)}, but that could not be confirmed. Check again."
+
+
+def _unexpected_models(report: Report) -> Iterator[str]:
+    """A misspelt model would otherwise switch its `expect` off without a word."""
+    expect = report.policy.expect
+    devices = (each.card.device for each in report.checked if each.card.present)
+    for model in sorted({d.steady_model for d in devices if not expect.spec_for(d)}):
+        if nearest := difflib.get_close_matches(model, list(expect.models), 1, 0):
+            yield f"The config file expects nothing of '{model}'. Its nearest is '{nearest[0]}'."

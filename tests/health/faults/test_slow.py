@@ -1,0 +1,134 @@
+from dataclasses import replace
+
+import pytest
+
+from clexporter.health.probes import needs_second_look
+from clexporter.model.device import DeviceType
+from clexporter.model.observation import Cleared, Rebaselined
+from clexporter.model.policy import Policy, Thresholds
+from tests.health.values import A, B, C, Story, device, reading
+
+
+def host_of_three(policy=None, **odd):
+    story = Story(policy)
+    story.lists(device(A, "a", **odd), device(B, "b"), device(C, "c"))
+    return story
+
+
+def probe_all(story, fp32, **odd):
+    story.probes(slot=A, fp32=fp32, alone=False, **odd)
+    for slot in (B, C):
+        story.probes(slot=slot, alone=False)
+
+
+@pytest.fixture
+def behind():
+    story = host_of_three()
+    probe_all(story, 63)
+    story.probes(fp32=63)
+    return story
+
+
+def test_card_below_its_siblings_is_slow_once_it_is_so_again_alone():
+    story = host_of_three()
+    probe_all(story, 63)
+    story.probes(fp32=63, alone=False)
+    assert (story.states[A], needs_second_look(story.history())) == ("healthy", True)
+    story.probes(fp32=63)
+    assert story.states == {A: "degraded slow", B: "healthy", C: "healthy"}
+    assert "37% slower than this host's other cards of its model in fp32" in story.verdict().summary
+    assert not needs_second_look(story.history())
+
+
+@pytest.mark.parametrize(("first", "second"), [(63, 100), (100, 63), (91, 91)])
+def test_one_low_probe_or_a_small_gap_is_no_fault(first, second):
+    story = host_of_three()
+    probe_all(story, first)
+    story.probes(fp32=second)
+    assert story.states[A] == "healthy"
+
+
+def test_threshold_is_the_policys():
+    story = host_of_three(Policy(thresholds=Thresholds(sibling_slowdown=0.05)))
+    probe_all(story, 91)
+    story.probes(fp32=91)
+    assert story.states[A] == "degraded slow"
+
+
+@pytest.mark.parametrize(
+    ("card", "probe"),
+    [
+        ({}, {"conditions": "another model, or ECC off"}),
+        ({}, {"contended": True}),
+        ({}, {"restricted": True}),
+        ({"global_memory_bytes": 40 << 30}, {}),
+        ({"types": frozenset({DeviceType.CPU})}, {}),
+    ],
+)
+def test_unlike_cards_are_not_compared(card, probe):
+    story = host_of_three(**card)
+    probe_all(story, 63, **probe)
+    story.probes(fp32=63, times=3, **probe)
+    assert story.states[A] == "healthy"
+
+
+def test_card_with_a_lower_power_limit_is_not_compared():
+    story = host_of_three()
+    story.senses(*(reading(s, power_limit_watts=w) for s, w in ((A, 350), (B, 700), (C, 700))))
+    probe_all(story, 63)
+    story.probes(fp32=63, times=3)
+    assert story.states[A] == "healthy"
+
+
+def test_siblings_old_figures_convict_nobody():
+    story = host_of_three()
+    probe_all(story, 100)
+    story.does(Rebaselined, A)
+    probe_all(story, 100)
+    story.wait(7200)
+    story.probes(fp32=63, times=2)
+    assert story.states[A] == "healthy"
+
+
+def test_neither_clear_nor_busy_siblings_nor_a_learnt_baseline_end_it(behind):
+    behind.does(Cleared, A)
+    behind.wait(7200)
+    behind.probes(fp32=63, times=40)
+    behind.probes(fp32=91)
+    assert behind.states[A] == "degraded slow"
+
+
+def test_it_ends_when_the_card_matches_and_its_slow_baseline_goes_with_it(behind):
+    behind.probes(fp32=63, times=40)
+    behind.probes(fp32=99)
+    assert behind.states[A] == "healthy"
+    behind.probes(fp32=99, times=5)
+    assert behind.verdict().baseline_ratios == {"fp32": 1}
+
+
+def test_rebaseline_accepts_the_gap_but_not_a_wider_one(behind):
+    behind.does(Rebaselined, A)
+    behind.probes(fp32=63, times=2)
+    assert (behind.states[A], needs_second_look(behind.history())) == ("healthy", False)
+    behind.probes(fp32=50, times=2)
+    assert behind.states[A] == "degraded slow"
+
+
+def test_two_freak_readings_of_a_card_with_a_baseline_are_no_fault():
+    story = host_of_three()
+    for _ in range(6):
+        probe_all(story, 100)
+    for figure in (60, 80, 100):
+        story.probes(fp32=figure)
+        assert story.states[A] == "healthy"
+
+
+@pytest.mark.parametrize(("in_host_memory", "state"), [(False, "degraded slow"), (True, "healthy")])
+def test_every_other_probe_at_half_speed_is_slow_unless_the_host_is_shared(in_host_memory, state):
+    story, card = Story(), device(A)
+    story.lists(replace(card, features=replace(card.features, unified_memory=in_host_memory)))
+    story.probes(times=32)
+    for figure in (50, 100) * 6:
+        story.probes(fp32=figure)
+    assert story.states[A] == state
+    assert in_host_memory or "in many of its probes, lately by 50%" in story.verdict().summary
