@@ -85,14 +85,19 @@ class _Running:
                 self.step()
 
     def take_all_at(self, moment):
-        """Asks for all the memory that is free now. Gives the seconds for which it was refused."""
+        """Asks, until it gets it, for all the memory that is free now. Gives when it got it."""
         free, _ = self._torch.cuda.mem_get_info()
-        time.sleep(max(moment - time.time(), 0))
-        start = last_try = time.time()
-        while not self._can_allocate(free - 64 * MIB):
-            last_try = time.time()
+        return self.take_at(moment, free - 64 * MIB, 0)
+
+    def take_at(self, moment, size, keep_seconds):
+        while time.time() < moment:
+            self.step()
+        while not self._can_allocate(size):
+            self.step()
+        taken = time.time()
+        time.sleep(keep_seconds)
         self._torch.cuda.empty_cache()
-        return last_try - start
+        return taken
 
     def _can_allocate(self, size):
         try:
