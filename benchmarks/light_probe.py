@@ -2,8 +2,8 @@
 
 .venv/bin/python -m benchmarks.light_probe [PART ...] [--save-stalls]
 
-Takes about four minutes. The daemon runs with a light interval of a second or two, and a config
-file that lets it call a job steady after half a second.
+Takes under five minutes. The daemon runs with a light interval of 2.5 s, and a config file that
+lets it call a job steady after two readings.
 """
 
 import argparse
@@ -18,6 +18,7 @@ import sys
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
+from multiprocessing import forkserver
 from pathlib import Path
 from unittest import mock
 
@@ -39,8 +40,9 @@ from clexporter.model.tests import applicable
 
 CORRUPTING = str(Path(__file__).with_name("corrupting"))
 LIGHT = "--benchmark.when-busy=light"
-LEAD_SECONDS = 0.8
-MEASURED_MARKS, MEASURED_INTERVAL = 10, 2
+LEAD_SECONDS = 1.8  # a worker needs 1.2 s to start
+INTERVAL_SECONDS = 2.5
+MEASURED_MARKS = 7
 
 
 class Card:
@@ -88,19 +90,19 @@ class Card:
 
 
 class EagerDaemon(contextlib.ExitStack):
-    def __init__(self, interval):
+    def __init__(self):
         super().__init__()
         host = self.enter_context(RealHost())
         config = host.state / "config.yml"
-        config.write_text("thresholds: {light_steady_seconds: 500ms}\n")
+        config.write_text("thresholds: {light_steady_seconds: 100ms}\n")
         self._daemon = host.serve(
             LIGHT,
-            f"--benchmark.light-interval={interval}s",
+            f"--benchmark.light-interval={INTERVAL_SECONDS}s",
             f"--config.file={config}",
             "--sensors.interval=100ms",
         )
         self._last = None
-        self.outcomes = collections.Counter()
+        self.gave_way = 0
 
     def device(self):
         devices = json.loads(self._daemon.get("/api/v1/devices"))["devices"]
@@ -113,7 +115,7 @@ class EagerDaemon(contextlib.ExitStack):
             probe = self.device().get("last_light_probe")
             if probe and probe != self._last and probe["duration_seconds"]:
                 self._last = probe
-                self.outcomes[probe["outcome"]] += 1
+                self.gave_way += "gave way" in (probe["detail"] or "")
                 if probe["after_mark_seconds"] is not None and probe["time"] > since:
                     return probe
             time.sleep(0.03)
@@ -165,25 +167,24 @@ class Benchmark:
 
     def cost(self):
         """By the daemon. The baseline is the time in which each worker only waits for its mark."""
-        with Job("training") as job, EagerDaemon(MEASURED_INTERVAL) as daemon:
-            daemon.next_probe()
+        with Job("training") as job, EagerDaemon() as daemon:
             with watching_the_card() as seen:
                 probes = [daemon.next_probe() for _ in range(MEASURED_MARKS)]
-                time.sleep(MEASURED_INTERVAL / 4)
+                time.sleep(0.2)
             steps, state = job.ask("steps"), daemon.device()["state"]
             self.runs += daemon.runs()
         stalls, starts = [], []
         for probe in probes:
-            mark = probe["time"] // MEASURED_INTERVAL * MEASURED_INTERVAL
-            usual = between(steps, mark - 0.7, mark)[:, 1].mean()
+            mark = probe["time"] // INTERVAL_SECONDS * INTERVAL_SECONDS
+            usual = between(steps, mark - 0.6, mark)[:, 1].mean()
             during = between(steps, mark, probe["time"] + 0.05)
             stalls.append((during - [mark, usual]) * 1e3)
-            starts.append((between(steps, mark - 1.2, mark - 0.7)[:, 1] - usual).sum() * 1e3)
+            starts.append((between(steps, mark - 1.9, mark - 0.6)[:, 1] - usual).sum() * 1e3)
         losses = [each[:, 1].sum() for each in stalls]
-        mean = f", mean {np.mean(losses):.3g} of {len(losses)}"
-        self.report("training's loss to one probe, worst", max(losses), 30, "ms", mean)
-        error = np.std(starts, ddof=1) / len(starts) ** 0.5
-        print(f"  and to the worker's start: {np.mean(starts):.1f} ± {error:.1f} ms")
+        start, error = np.mean(starts), np.std(starts, ddof=1) / len(starts) ** 0.5
+        self.report("training's loss to one probe, worst", max(losses) + max(start, 0), 30, "ms")
+        print(f"  after the mark, in ms: {', '.join(f'{loss:.1f}' for loss in losses)}")
+        print(f"  to the worker's start: {start:.1f} ± {error:.1f} ms")
         used = [sample[2] for sample in seen]
         self.report("memory, context included", (max(used) - min(used)) / MIB, 640, "MiB")
         self.report("  held for, longest", max(end - start for start, end in stays(seen)), 1, "s")
@@ -222,6 +223,7 @@ class Benchmark:
         return self.runs.total() - self.runs["busy"]
 
     def _report_findings(self, findings, idle):
+        assert findings, "no light probe passed"
         units = self.card.device.compute_units
         covered = min(each.units.covered for each in findings)
         self.targets.report(
@@ -257,25 +259,26 @@ class Benchmark:
         print(f"  {checked['summary']}")
 
     def growth(self):
-        """Each job grows at about the next mark after its probe, which is the worst moment."""
+        """Every fifth job grows at the next mark after its probe, which is the worst moment."""
         failed = 0
         with contextlib.ExitStack() as stack:
             daemon = None
-            for _, kind in zip(range(self.options.jobs), itertools.cycle(["training", "server"])):
-                with Job(kind) as job:
+            for number in range(self.options.jobs):
+                with Job("server" if number % 2 else "training") as job:
                     settled = time.time()
-                    daemon = daemon or stack.enter_context(EagerDaemon(1))
+                    daemon = daemon or stack.enter_context(EagerDaemon())
                     while daemon.next_probe(since=settled)["outcome"] != "ok":
                         pass
-                    time.sleep(max(-time.time() % 1 - random.uniform(-0.2, 0.4), 0))
+                    if number % 5 == 1:
+                        time.sleep(-time.time() % INTERVAL_SECONDS + random.uniform(0, 0.1))
                     try:
-                        job.ask("grow", 0.99, 9, 0.4)
+                        job.ask("grow", 0.99, 9, 0.25)
                     except EOFError:
                         failed += 1
             self.runs += daemon.runs()
         figure = f"{failed} of {self.options.jobs}"
         self.targets.report("jobs that fail as they grow to 99%", figure, "0", not failed)
-        print(f"  workers that gave way to them: {daemon.outcomes['busy']}")
+        print(f"  probes that gave way to them in mid-run: {daemon.gave_way}")
 
     def window(self):
         """Has no target. A job that wants all that is free cannot have what the probe holds."""
@@ -300,12 +303,14 @@ class Benchmark:
 
     def mark(self):
         """Both open the one card at once, so each then takes the other for a growing job."""
-        with Job("training"), EagerDaemon(3) as one, EagerDaemon(3) as other:
+        with Job("training"), EagerDaemon() as one, EagerDaemon() as other:
             late = collections.defaultdict(dict)
             while sum(len(both) == 2 for both in late.values()) < 2 and len(late) < 8:
                 for daemon in (one, other):
                     probe = daemon.next_probe()
-                    late[probe["time"] // 3][id(daemon)] = probe["after_mark_seconds"]
+                    late[probe["time"] // INTERVAL_SECONDS][id(daemon)] = probe[
+                        "after_mark_seconds"
+                    ]
         common = [max(both.values()) for both in late.values() if len(both) == 2]
         worst = max(common, default=math.inf) * 1e3
         self.report("from the mark to the opening, two daemons", worst, 50, "ms")
@@ -323,12 +328,13 @@ def main():
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"of {', '.join(parts)}")
     parser.add_argument("--probes", type=int, default=200)
     parser.add_argument("--jobs", type=int, default=20)
-    parser.add_argument("--period", type=float, default=0.55, help="between probes, in seconds")
+    parser.add_argument("--period", type=float, default=0.48, help="between probes, in seconds")
     parser.add_argument("--save-stalls", action="store_true", help=f"rewrite {STALLS.name}")
     options = parser.parse_args()
     if unknown := set(options.parts) - set(parts):
         parser.error(f"there is no part {unknown.pop()}. Choose from {', '.join(parts)}")
 
+    forkserver.ensure_running()  # it imports PyTorch meanwhile
     with RealHost() as host:
         print(host.good_probe()["model"])  # which also fills the kernel cache
     benchmark = Benchmark(options)

@@ -13,7 +13,7 @@ class MarkSchedule:
 
     def __init__(self, interval: float) -> None:
         self._interval = interval
-        self._lead = min(LIGHT_LEAD_SECONDS, interval * 0.6)
+        self._lead = min(LIGHT_LEAD_SECONDS, interval * 0.75)
         self._last: float | None = None
 
     @property

@@ -30,7 +30,7 @@ def busy_cards(machine, count, thresholds=PATIENT):
 
 
 def contexts(driver):
-    return [call.device for call in driver.calls() if call.call == "clCreateContext"]
+    return [call.device for call in driver.calls() if call.call == "context"]
 
 
 @pytest.mark.parametrize("count", [1, 4, 8, 14])
@@ -84,7 +84,7 @@ def test_only_a_wrong_result_is_the_cards_fault_and_a_crash_is_not_tried_again(m
 
 def test_probe_leaves_as_soon_as_free_memory_falls(machine):
     driver, [sensors] = busy_cards(machine, 1)
-    driver.set_faults(0, hang="kernel")
+    driver.set_faults(0, hang="build")
     check = machine.start("check", "--json", LIGHT)
     wait_for(lambda: any(call.call == "fault" for call in driver.calls()))
     sensors.set(memory_used=8 * GIB + (100 << 20))
