@@ -94,7 +94,8 @@ def card():
 
 
 def other_columns():
-    lines = smi("dmon", "--gpm-metrics", "1,2,5,10", "-c", "2").splitlines()
+    """The first two lines of `dmon` have no activity."""
+    lines = smi("dmon", "--gpm-metrics", "1,2,5,10", "-c", "4").splitlines()
     names, last = lines[0].lstrip("#").split(), lines[-1].split()
     links = len(re.findall(r"Link \d+: [\d.]+ GB/s", smi("nvlink", "-s")))
     columns = {f"dmon {name}": value for name, value in zip(names, last, strict=True)}

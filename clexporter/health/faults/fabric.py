@@ -8,7 +8,6 @@ from clexporter.health.readings import reading_of
 from clexporter.model.action import Action
 from clexporter.model.card import Card
 from clexporter.model.faults import Reason
-from clexporter.model.log_event import LogEvent
 from clexporter.model.observation import Sensed
 from clexporter.model.reading import AWAITING_MANAGER, Fabric, FabricState, LinkError, Reading
 
@@ -29,8 +28,6 @@ class _Notes:
     windows: dict[LinkError, Window] = field(default_factory=dict)
     bad_readings: int = 0
     good_readings: int = 0
-    logged: bool = False
-    """A line of the kernel's log raised the fault, so good readings do not end it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,27 +58,16 @@ def on_reading(card: Card, reading: Reading, context: Context) -> Card:
     return _judged(card, notes, signs, context)
 
 
-def on_log(card: Card, line: LogEvent, context: Context) -> Card:
-    """logged.py raises the fault."""
-    if Reason.FABRIC not in line.reasons:
-        return card
-    return card.remember(Reason.FABRIC, replace(card.recall(Reason.FABRIC, _Notes), logged=True))
-
-
 def on_reboot(card: Card, context: Context) -> Card:
-    notes = card.recall(Reason.FABRIC, _Notes)
-    if notes.logged and not notes.bad_readings:
-        card = card.without(Reason.FABRIC)
-    return card.remember(Reason.FABRIC, replace(_unwatched(notes), logged=False))
+    return card.remember(Reason.FABRIC, _unwatched(card.recall(Reason.FABRIC, _Notes)))
 
 
 def on_move(card: Card, context: Context) -> Card:
-    return card.remember(Reason.FABRIC, _Notes(logged=card.recall(Reason.FABRIC, _Notes).logged))
+    return card.remember(Reason.FABRIC, _Notes())
 
 
 def on_clear(card: Card, context: Context) -> Card:
-    notes = card.recall(Reason.FABRIC, _Notes)
-    return card.remember(Reason.FABRIC, replace(_unwatched(notes), logged=False))
+    return on_reboot(card, context)
 
 
 def on_rebaseline(card: Card, context: Context) -> Card:
@@ -90,7 +76,7 @@ def on_rebaseline(card: Card, context: Context) -> Card:
         return card
     card = card.remember(Reason.FABRIC, replace(notes, most_links=notes.links, bad_readings=0))
     erring = any(window.too_fast for window in notes.windows.values())
-    return card if notes.logged or erring else card.without(Reason.FABRIC)
+    return card if erring else _ended(card)
 
 
 def _unwatched(notes: _Notes) -> _Notes:
@@ -167,4 +153,10 @@ def _judged(card: Card, notes: _Notes, signs: list[_Sign], context: Context) -> 
         text = " ".join(sign.text for sign in signs)
         data = {key: value for sign in signs for key, value in sign.data.items()}
         return card.with_fault(Reason.FABRIC, context.now, text, data, action=signs[0].action)
-    return card.without(Reason.FABRIC) if good == enough and not notes.logged else card
+    return _ended(card) if good == enough else card
+
+
+def _ended(card: Card) -> Card:
+    """No reading ends what a line of the kernel's log has raised."""
+    fault = card.faults.get(Reason.FABRIC)
+    return card if fault and fault.logged else card.without(Reason.FABRIC)
