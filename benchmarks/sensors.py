@@ -7,7 +7,6 @@ take the tolerance in the table. A value that only one side has is a failure too
 """
 
 import contextlib
-import os
 import re
 import resource
 import subprocess
@@ -15,9 +14,9 @@ import sys
 import time
 from xml.etree import ElementTree
 
-from clexporter.model import messages
+from clexporter.config.settings import Settings
+from clexporter.engine.monitor import Monitor
 from clexporter.model.device import NVIDIA, PciAddress
-from clexporter.model.reading import Paths
 
 MIB = 1 << 20
 WORDS = {"no": 0, "none": 0, "false": 0, "yes": 1, "true": 1}
@@ -95,7 +94,7 @@ def card():
 
 def other_columns():
     """The first two lines of `dmon` have no activity."""
-    lines = smi("dmon", "--gpm-metrics", "1,2,5,10", "-c", "4").splitlines()
+    lines = smi("dmon", "--gpm-metrics", "1,2,5,10", "-c", "3").splitlines()
     names, last = lines[0].lstrip("#").split(), lines[-1].split()
     links = len(re.findall(r"Link \d+: [\d.]+ GB/s", smi("nvlink", "-s")))
     columns = {f"dmon {name}": value for name, value in zip(names, last, strict=True)}
@@ -111,18 +110,13 @@ def number(text):
 
 def read(address):
     """A real worker's reading, and the processor time that it took."""
-    request = messages.encode(messages.ReadSensors(((address, NVIDIA),), Paths()))
-    replies, end = os.pipe()
     before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    command = [sys.executable, "-m", "clexporter.worker", str(end), str(os.getpid()), str(end)]
-    subprocess.run(command, input=request, pass_fds=[end], check=True)
+    with Monitor(Settings()) as monitor:
+        sensed, problem = monitor.jobs.read_sensors({address: NVIDIA})
     after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    os.close(end)
-    with os.fdopen(replies, "rb") as lines:
-        reply = messages.decode_reply(lines.readlines()[-1])
-    if not isinstance(reply, messages.Sensed) or not all(each.up for each in reply.sources):
-        sys.exit(f"the sensors cannot be read: {reply}")
-    return reply.readings[0], sum(after[:2]) - sum(before[:2])
+    if problem or not all(each.up for each in sensed.sources):
+        sys.exit(f"the sensors cannot be read: {problem or sensed.sources}")
+    return sensed.readings[0], sum(after[:2]) - sum(before[:2])
 
 
 def ours(reading, path):
