@@ -159,4 +159,5 @@ def _judged(card: Card, notes: _Notes, signs: list[_Sign], context: Context) -> 
 def _ended(card: Card) -> Card:
     """No reading ends what a line of the kernel's log has raised."""
     fault = card.faults.get(Reason.FABRIC)
-    return card if fault and fault.logged else card.without(Reason.FABRIC)
+    is_logged = fault and any(each.logged for each in fault.evidence)
+    return card if is_logged else card.without(Reason.FABRIC)
