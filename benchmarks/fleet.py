@@ -23,6 +23,7 @@ from benchmarks.real_host import Targets
 from tests.grafana import queries
 from tests.prometheus import fleet as simulation
 from tests.prometheus.hosts import CARDS
+from tests.prometheus.rules import load
 from tests.prometheus.scenes import SCENES
 
 RULES_SECONDS = 2
@@ -30,6 +31,9 @@ PANEL_SECONDS = 1
 GROWTH = 1.5  # in the cost per host, from the smallest fleet to the largest
 REPEATS = 5
 JOB = "815"  # the stragglers', which spans one host in a hundred
+OPTIONAL_ALERTS = [
+    rule["alert"] for group in load("optional-rules.yml")["groups"] for rule in group["rules"]
+]
 
 Times = Mapping[str, float]
 
@@ -86,13 +90,14 @@ def time_rules(fleet: simulation.Fleet) -> Times:
 def time_panels(fleet: simulation.Fleet) -> Times:
     """Over the dashboard's own range of a day, while scrapes and rules go on."""
     dashboard, times = queries.load("fleet"), defaultdict[str, float](float)
+    job = queries.typing_job(fleet.server, JOB)
     for title, panel in queries.panels(dashboard).items():
         for target in panel["targets"]:
-            ask = partial(queries.ask, fleet.server, target, 86400, step=60, job=JOB)
+            ask = partial(queries.ask, fleet.server, target, 86400, step=60, **job)
             times[title] += seconds(ask)
     for name, variable in queries.variables(dashboard).items():
         if variable["type"] == "query":
-            times[f"${name}"] = seconds(partial(queries.choices, fleet.server, variable))
+            times[f"${name}"] = seconds(partial(queries.choices, fleet.server, variable, **job))
     return times
 
 
@@ -117,7 +122,9 @@ def report(run: Run, targets: Targets) -> None:
     rules, panel = run.rules_total, max(run.panel_seconds.values())
     targets.report(f"missed, of {run.planted} alerts owed", str(run.missed), "[]", not run.missed)
     targets.report("other alerts", str(run.unexpected), "[]", not run.unexpected)
-    targets.report("all rules", f"{rules:.2f} s", f"{RULES_SECONDS} s", rules < RULES_SECONDS)
+    default = rules - sum(run.rule_seconds[name] for name in OPTIONAL_ALERTS)
+    for name, total in (("the rules of rules.yml", default), ("with the optional ones", rules)):
+        targets.report(name, f"{total:.2f} s", f"{RULES_SECONDS} s", total < RULES_SECONDS)
     targets.report("slowest panel", f"{panel:.2f} s", f"{PANEL_SECONDS} s", panel < PANEL_SECONDS)
 
 

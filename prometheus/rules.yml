@@ -38,6 +38,13 @@ groups:
               and on (cluster, instance, card) card:opencl_device_paused:yes
           )
 
+      # Several alerts ask for these three. Recorded, each is read once for all hosts.
+      - record: driver:opencl_driver_fault:yes
+        expr: opencl_driver_fault == 1
+
+      - record: instance:clexporter_sensors:down
+        expr: clexporter_sensors_up == 0
+
       - record: instance:opencl_fabric_manager:down
         expr: opencl_fabric_manager_up == 0
 
@@ -443,7 +450,7 @@ groups:
       - alert: ClexporterCardsUnlisted
         expr: |
           count without (card, model, reason) (card:opencl_device_fault:own{reason="unlisted"})
-          unless on (cluster, instance) opencl_driver_fault == 1
+          unless on (cluster, instance) driver:opencl_driver_fault:yes
           unless on (cluster, instance) instance:clexporter_paused:yes
           or on (cluster, instance, card) alert:clexporter_paused:held{alertname="ClexporterCardsUnlisted"}
         for: 30s
@@ -465,7 +472,7 @@ groups:
 
       - alert: ClexporterDriverDown
         expr: |
-          opencl_driver_fault == 1
+          driver:opencl_driver_fault:yes
           unless on (cluster, instance) instance:opencl_fabric_manager:down
           unless on (cluster, instance) ( # the config file excuses it on all cards
             opencl_device_fault_start_timestamp_seconds{reason="driver_down"}
@@ -508,11 +515,14 @@ groups:
           action: fix_driver
           runbook: docs/alerts.md#clexporterfabricmanagerdown
 
+      - record: instance:opencl_devices_present:short
+        expr: opencl_devices_expected - opencl_devices_present > 0
+
       # Cards that another alert names, or whose absence is excused, count as accounted for.
       - alert: ClexporterTooFewCards
         expr: |
-          opencl_devices_expected - opencl_devices_present > 0
-          unless opencl_devices_expected - opencl_devices_present
+          instance:opencl_devices_present:short
+          unless instance:opencl_devices_present:short
             <= on (cluster, instance) group_left ()
             count by (cluster, instance) (group by (cluster, instance, card) (
               card:opencl_device_fault:worst{reason=~"absent|unlisted"}
@@ -521,7 +531,7 @@ groups:
                 "card", "$1", "device", "([^/]+).*"
               )
             ))
-          unless on (cluster, instance) (opencl_driver_fault == 1 or instance:opencl_fabric_manager:down)
+          unless on (cluster, instance) (driver:opencl_driver_fault:yes or instance:opencl_fabric_manager:down)
           unless on (cluster, instance) instance:clexporter_paused:yes
           or on (cluster, instance, card) alert:clexporter_paused:held{alertname="ClexporterTooFewCards"}
         for: 30s
@@ -633,12 +643,12 @@ groups:
       - record: instance:opencl_device_fault:blinding
         expr: |
           group by (cluster, instance) (
-            opencl_driver_fault == 1 or card:opencl_device_fault:worst{reason=~"absent|timeout"}
+            driver:opencl_driver_fault:yes or card:opencl_device_fault:worst{reason=~"absent|timeout"}
           )
 
       - alert: ClexporterSensorsDown
         expr: |
-          clexporter_sensors_up == 0
+          instance:clexporter_sensors:down
           unless on (cluster, instance) instance:opencl_device_fault:blinding
           unless on (cluster, instance) instance:clexporter_paused:yes
           or on (cluster, instance, card) alert:clexporter_paused:held{alertname="ClexporterSensorsDown"}
@@ -660,7 +670,7 @@ groups:
             clexporter_source_up{source="kernel_log"} == 0
             or clexporter_source_up{source!="kernel_log"} == 0
               unless on (cluster, instance) (
-                clexporter_sensors_up == 0 or instance:opencl_device_fault:blinding
+                instance:clexporter_sensors:down or instance:opencl_device_fault:blinding
               )
           )
           unless on (cluster, instance) instance:clexporter_paused:yes

@@ -4,7 +4,7 @@ from grafana_foundation_sdk.models.dashboard import Dashboard
 
 from clexporter.model.faults import State
 from grafana.generator import joins, scales
-from grafana.generator.page import DEVICE_UID, FLEET_UID, filter_by, page, text_box
+from grafana.generator.page import DEVICE_UID, FLEET_UID, filter_by, hosts_of, page, text_box
 from grafana.generator.panels import Panel, number, plot, ranking, rows
 from grafana.generator.scales import Scale
 
@@ -35,6 +35,8 @@ def dashboard() -> Dashboard:
         [
             filter_by("model", f"model:opencl_device_info:count{{{_HOSTS}}}"),
             text_box("job", "A Slurm job's number, or a pattern for pods' names, such as train-.*"),
+            # Without it, the job's panel would read the sensors of every card in the fleet.
+            hosts_of("job_hosts", _workloads_of_job(_HOSTS)),
         ],
         {
             "Cards by state": _states(),
@@ -124,14 +126,19 @@ def _attention() -> list[Panel]:
     ]
 
 
+def _workloads_of_job(hosts: str) -> str:
+    return f"""(
+        opencl_device_workload_info{{{hosts}, slurm_job=~"$job", slurm_job!=""}}
+        or opencl_device_workload_info{{{hosts}, pod_uid!=""}}
+            and on (pod_uid) {joins.pods('pod=~"$job"')})"""
+
+
 def _job() -> Panel:
-    cards = joins.with_card(f"""(
-        opencl_device_workload_info{{{_HOSTS}, slurm_job=~"$job", slurm_job!=""}}
-        or opencl_device_workload_info{{{_HOSTS}, pod_uid!=""}}
-            and on (pod_uid) {joins.pods('pod=~"$job"')})""")
+    hosts = f'{_HOSTS}, instance=~"$job_hosts"'
+    cards = joins.with_card(_workloads_of_job(hosts))
 
     def recent(function: str, name: str, matcher: str) -> str:
-        return f"""{function}(opencl_device_{name}{{{_HOSTS}, {matcher}}}[5m])
+        return f"""{function}(opencl_device_{name}{{{hosts}, {matcher}}}[5m])
             * {_DEVICE} group_left (card) group by (cluster, instance, device, card) ({cards})"""
 
     return ranking(

@@ -9,6 +9,7 @@ from grafana.generator.panels import DATASOURCE, Panel
 
 FLEET_UID, DEVICE_UID = "clexporter-fleet", "clexporter-device"
 _TAGS = ["clexporter"]
+_ALL = models.VariableOption(selected=True, text="All", value="$__all")
 
 
 def choice(name: str, label: str, selector: str) -> builders.QueryVariable:
@@ -25,9 +26,23 @@ def choice(name: str, label: str, selector: str) -> builders.QueryVariable:
 
 def filter_by(label: str, selector: str) -> builders.QueryVariable:
     """Starts at All, which also matches series without the label."""
-    everything = models.VariableOption(selected=True, text="All", value="$__all")
     variable = choice(label, label, selector)
-    return variable.multi(True).include_all(True).all_value(".*").current(everything)
+    return variable.multi(True).include_all(True).all_value(".*").current(_ALL)
+
+
+def hosts_of(name: str, query: str) -> builders.QueryVariable:
+    """A hidden variable that matches the hosts in a query's answer, and nothing if it has none."""
+    return (
+        builders.QueryVariable(name)
+        .datasource(DATASOURCE)
+        .query(f"query_result(group by (instance) ({' '.join(query.split())}))")
+        .regex('/instance="([^"]+)"/')
+        .refresh(models.VariableRefresh.ON_TIME_RANGE_CHANGED)
+        .hide(models.VariableHide.HIDE_VARIABLE)
+        .multi(True)
+        .include_all(True)
+        .current(_ALL)
+    )
 
 
 def text_box(name: str, description: str) -> builders.TextBoxVariable:

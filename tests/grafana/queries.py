@@ -8,7 +8,7 @@ import time
 from tests.machine import ROOT
 from tests.prometheus.servers import Sample
 
-_EVERYTHING = {"cluster": ".*", "model": ".*", "job": ""}
+_EVERYTHING = {"cluster": ".*", "model": ".*", "job": "", "job_hosts": ""}
 
 
 def load(name):
@@ -46,10 +46,21 @@ def shown(server, panel, **chosen):
 
 
 def choices(server, variable, **chosen):
-    selector, label = re.fullmatch(r"label_values\((.+), (\w+)\)", variable["query"]).groups()
-    values = server.api(f"label/{label}/values", **{"match[]": filled(selector, chosen)})
+    query = filled(variable["query"], chosen)
+    if found := re.fullmatch(r"query_result\((.+)\)", query):
+        answers = server.query(found[1])
+        values = [f'{name}="{value}"' for each in answers for name, value in each.labels.items()]
+    else:
+        selector, label = re.fullmatch(r"label_values\((.+), (\w+)\)", query).groups()
+        values = server.api(f"label/{label}/values", **{"match[]": selector})
     pattern = variable.get("regex", "/(.*)/")[1:-1]
     return sorted({re.search(pattern, value)[1] for value in values})
+
+
+def typing_job(server, job):
+    """The fleet dashboard's variables once a job has been typed."""
+    hosts = choices(server, variables(load("fleet"))["job_hosts"], job=job)
+    return {"job": job, "job_hosts": "|".join(hosts)}
 
 
 def filled(query, chosen):

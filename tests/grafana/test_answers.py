@@ -301,7 +301,9 @@ def test_cards_that_need_attention_come_worst_first(server):
 
 def test_job_panel_finds_the_cards_of_a_slurm_job_or_of_pods(server):
     def clocks(job):
-        shown = queries.shown(server, queries.panels(FLEET)["Cards of one job"], job=job)
+        shown = queries.shown(
+            server, queries.panels(FLEET)["Cards of one job"], **queries.typing_job(server, job)
+        )
         return {row: value for row, value in shown.items() if row.endswith(" clock")}
 
     assert clocks("815") == {

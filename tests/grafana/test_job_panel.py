@@ -45,7 +45,7 @@ def test_job_that_spans_hosts_has_each_cards_clock_throttling_and_activity(tmp_p
     assert list(headings.values()) == list(COLUMNS)
     cases = [
         {
-            "expr": queries.filled(target["expr"], {"job": "7"}),
+            "expr": queries.filled(target["expr"], {"job": "7", "job_hosts": "|".join(HOSTS)}),
             "eval_time": "10m",
             "exp_samples": [
                 {"labels": f'{{instance="{host}", card="a"}}', "value": value}
