@@ -28,7 +28,8 @@ groups:
             label_replace(opencl_device_paused == 1, "card", "$1", "device", "([^/]+).*")
           )
 
-      # The alerts that were firing when their host or card was paused.
+      # The alerts that were firing when their host or card was paused. The pause of one card can
+      # stop the sensors of all, so it holds the alerts about those too.
       - record: alert:clexporter_paused:held
         expr: |
           0 * max without (alertstate) (
@@ -36,17 +37,16 @@ groups:
               and on (cluster, instance) instance:clexporter_paused:yes
             or ALERTS{alertname=~"Clexporter.+", alertstate="firing"}
               and on (cluster, instance, card) card:opencl_device_paused:yes
+            or ALERTS{alertname=~"Clexporter(Sensors|Source)Down", alertstate="firing", source!="kernel_log"}
+              and on (cluster, instance) card:opencl_device_paused:yes
           )
 
-      # Several alerts ask for these three. Recorded, each is read once for all hosts.
+      # Several alerts ask for these two. Recorded, each is read once for all hosts.
       - record: driver:opencl_driver_fault:yes
         expr: opencl_driver_fault == 1
 
       - record: instance:clexporter_sensors:down
         expr: clexporter_sensors_up == 0
-
-      - record: instance:opencl_fabric_manager:down
-        expr: opencl_fabric_manager_up == 0
 
       - record: card:opencl_device_fault:active
         expr: max without (device, state) (opencl_device_verdict_info{reason!=""})
@@ -111,12 +111,18 @@ groups:
       - record: reason:opencl_device_fault:count
         expr: count by (cluster, model, reason) (card:opencl_device_fault:worst)
 
+      # Only where it causes a fault that counts, so not during a boot, or if those are excused.
+      - record: instance:opencl_fabric_manager:down
+        expr: |
+          opencl_fabric_manager_up == 0
+          and on (cluster, instance) card:opencl_device_fault:worst{reason=~"unlisted|driver_down|timeout|crash|error|fabric"}
+
       # Without the faults that a fabric manager causes by being down.
       - record: card:opencl_device_fault:own
         expr: |
           card:opencl_device_fault:worst
           unless (
-            card:opencl_device_fault:worst{reason=~"unlisted|timeout|crash|error|fabric"}
+            card:opencl_device_fault:worst{reason=~"unlisted|driver_down|timeout|crash|error|fabric"}
             and on (cluster, instance) instance:opencl_fabric_manager:down
           )
 
@@ -639,11 +645,13 @@ groups:
             config --check` on the host gives the line and the mistake.
           runbook: docs/alerts.md#clexporterconfignotloaded
 
-      # Hosts where another alert explains why sensors do not answer.
+      # Hosts where another alert, or the pause of a card, explains why sensors do not answer.
       - record: instance:opencl_device_fault:blinding
         expr: |
           group by (cluster, instance) (
-            driver:opencl_driver_fault:yes or card:opencl_device_fault:worst{reason=~"absent|timeout"}
+            driver:opencl_driver_fault:yes
+            or card:opencl_device_fault:worst{reason=~"absent|timeout"}
+            or card:opencl_device_paused:yes
           )
 
       - alert: ClexporterSensorsDown
@@ -674,7 +682,7 @@ groups:
               )
           )
           unless on (cluster, instance) instance:clexporter_paused:yes
-          or on (cluster, instance, card) alert:clexporter_paused:held{alertname="ClexporterSourceDown"}
+          or on (cluster, instance, source) alert:clexporter_paused:held{alertname="ClexporterSourceDown"}
         for: 15m
         labels:
           severity: warning

@@ -321,6 +321,7 @@ tests:
     input_series:
       - {series: 'opencl_fabric_manager_up{instance="h"}', values: 0x60}
       - {series: 'opencl_device_verdict_info{instance="h", device="a", card="a", model="X", reason="wrong_result"}', values: 1x60}
+      - {series: 'opencl_device_verdict_info{instance="h", device="b", card="b", model="X", reason="fabric"}', values: 1x60}
     promql_expr_test:
       - expr: *ever
         eval_time: 5m
@@ -332,5 +333,14 @@ tests:
     interval: 1m
     input_series:
       - {series: 'opencl_fabric_manager_up{instance="h"}', values: 0 0 1x10}
+      - {series: 'opencl_device_verdict_info{instance="h", device="b", card="b", model="X", reason="fabric"}', values: 1 1 stale}
+    promql_expr_test:
+      - {expr: *ever, eval_time: 10m, exp_samples: []}
+
+  - name: a fabric manager that is down does not page while the cards' faults are excused
+    interval: 1m
+    input_series:
+      - {series: 'opencl_fabric_manager_up{instance="h"}', values: 0x10}
+      - {series: 'opencl_device_verdict_info{instance="h", device="a", card="a", model="X"}', values: 1x10}
     promql_expr_test:
       - {expr: *ever, eval_time: 10m, exp_samples: []}

@@ -144,3 +144,27 @@ tests:
         eval_time: 55m
         exp_samples:
           - {labels: '{alertname="ClexporterSlowerThanPeers", instance="h", card="a"}', value: 1}
+
+  - name: a paused card that stops NVML starts no alert about it, but an unreadable log does
+    interval: 1m
+    input_series:
+      - {series: 'opencl_device_paused{instance="h", device="a"}', values: 1x20}
+      - {series: 'clexporter_source_up{instance="h", source="nvml"}', values: 0x20}
+      - {series: 'clexporter_source_up{instance="h", source="kernel_log"}', values: 0x20}
+    promql_expr_test:
+      - expr: *ever
+        eval_time: 20m
+        exp_samples:
+          - {labels: '{alertname="ClexporterSourceDown", instance="h"}', value: 1}
+
+  - name: NVML that was down before a card was paused stays so
+    interval: 1m
+    input_series:
+      - {series: 'opencl_device_paused{instance="h", device="a"}', values: _x17 1x10}
+      - {series: 'clexporter_source_up{instance="h", source="nvml"}', values: 0x30}
+      - {series: 'clexporter_source_up{instance="h", source="kernel_log"}', values: 0x30}
+    promql_expr_test:
+      - expr: *now
+        eval_time: 25m
+        exp_samples:
+          - {labels: '{alertname="ClexporterSourceDown", instance="h"}', value: 2}

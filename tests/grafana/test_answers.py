@@ -40,9 +40,9 @@ def flags(yes, no, prefix=""):
 
 
 FLEET_ANSWERS = {
-    "Healthy": {"": 266},
+    "Healthy": {"": 274},
     "Unknown": {"": 21},
-    "Degraded": {"": 15},
+    "Degraded": {"": 23},
     "Failed": {"": 13},
     "Missing": {"": 6},
     "Exporters down": {"": 1},
@@ -62,6 +62,7 @@ FLEET_ANSWERS = {
         of_card("paused_card", "reset_required reset"): "failed",
         of_card("needs_reboot", "reset_required reboot"): "failed",
         of_card("link_down", "fabric inspect"): "degraded",
+        **{of_card("no_fabric_manager", "fabric inspect", card=card): "degraded" for card in CARDS},
         of_card("worn", "memory_wear replace"): "degraded",
         of_card("below_spec", "below_spec inspect"): "degraded",
         of_card("straggler", "straggler inspect"): "degraded",
@@ -78,6 +79,8 @@ FLEET_ANSWERS = {
     },
     "Cards of one job": {},
     "Hosts and models that need attention": {
+        "ClexporterFabricManagerDown east no_fabric_manager-0": 1,
+        "ClexporterConfigNotLoaded east bad_config-0": 1,
         "ClexporterSourceDown east no_log-0 kernel_log": 1,
         "ClexporterCardsUnlisted east unlisted-0": 1,
         "ClexporterTooFewCards east too_few-0": 1,
@@ -91,14 +94,15 @@ FLEET_ANSWERS = {
     "Faulty cards over time": {
         "absent": 3,
         "reset_required": 2,
-        **dict.fromkeys(("fabric", "memory_wear", "below_spec", "straggler"), 1),
+        "fabric": 9,
+        **dict.fromkeys(("memory_wear", "below_spec", "straggler"), 1),
         "unlisted": 2,
         "driver_down": 8,
         "slow": 9,
         **dict.fromkeys(("wrong_result", "memory_errors", "timeout", "pcie_link", "throttled"), 1),
     },
     "Driver versions": {
-        f"{X} 580.1": 296,
+        f"{X} 580.1": 312,
         f"{X} 590.2": 8,
         f"{SMALL.model} 580.1": 8,
         "Acme Locked 580.1": 8,
@@ -148,7 +152,7 @@ DEVICE_ANSWERS = {
     "State": ("missing_partitions-0", {f"{CARD}/0": "missing", f"{CARD}/1": "missing"}),
     "Faults": ("throttled-0", flags("throttled slow", "")),
     "Standing faults": ("throttled-0", dict.fromkeys(("throttled", "slow"), 1000 * SINCE.wall)),
-    "What to do": ("needs_reboot-0", {"reboot": 1}),
+    "What to do": ("straggler-0", {"inspect": 1, "locked_clocks": 1}),
     "Last verified": ("endless_job-0", {"": 1000 * (NOW.wall - 2 * WEEK)}),
     "Against its baseline": (
         "slow-0",
@@ -185,7 +189,7 @@ DEVICE_ANSWERS = {
         "narrow_link-0",
         {"lanes in use": 4, "lanes possible": 16, "generation in use": 2, "generation possible": 5},
     ),
-    "Links to other cards": ("link_down-0", {"up": 17}),
+    "Links to other cards": ("link_down-0", {"up": 17, "expected": 18}),
     "Link errors a minute": (
         SOUND,
         {"PCIe replays": 0}

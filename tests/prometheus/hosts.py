@@ -17,6 +17,7 @@ from clexporter.model.device import (
     VectorWidths,
 )
 from clexporter.model.driver import Driver, DriverStatus, Listing
+from clexporter.model.faults import Reason
 from clexporter.model.history import Baseline, History, Record
 from clexporter.model.host import Host
 from clexporter.model.moment import Moment
@@ -177,6 +178,7 @@ def _card(label, kind, chance):
         reading=_reading(address, kind),
         busy=False,
         xids=(),
+        notes={Reason.FABRIC: {"most_links": 18}},
     )
     return probed(card, scaled(FIGURES, kind.speed * chance.uniform(1 - _SPREAD, 1 + _SPREAD)))
 

@@ -17,7 +17,15 @@ from clexporter.model.host import Host
 from clexporter.model.moment import Moment
 from clexporter.model.pause import Pause
 from clexporter.model.policy import Policy
-from clexporter.model.reading import Activity, Clock, Link, Recovery, Throttle, Workload
+from clexporter.model.reading import (
+    Activity,
+    Clock,
+    FabricState,
+    Link,
+    Recovery,
+    Throttle,
+    Workload,
+)
 from clexporter.model.source import Source, SourceStatus
 from tests.prometheus.hosts import (
     CARDS,
@@ -154,6 +162,18 @@ def link_down(name):
     return _first(name, change, "FabricFault")
 
 
+def no_fabric_manager(name):
+    def change(card):
+        fabric = replace(card.reading.fabric, state=FabricState.IN_PROGRESS)
+        return _faulty(sensed(card, fabric=fabric), Reason.FABRIC)
+
+    return Scene(_all(host(name), change), Alert("FabricManagerDown", name))
+
+
+def bad_config(name):
+    return Scene(replace(host(name), config_problem="line 1"), Alert("ConfigNotLoaded", name))
+
+
 def worn(name):
     def change(card):
         used_up = sensed(card, rows_remapped_corrected=8, banks_without_spare_rows=1)
@@ -175,7 +195,8 @@ def straggler(name):
         return occupied(sensed(card, **readings), Workload(slurm_job="815"))
 
     whole = _all(host(name), working)
-    behind = _faulty(working(whole.cards[0], 0.9e9, 0.8), Reason.STRAGGLER)
+    behind = working(whole.cards[0], 0.9e9, 0.8)
+    behind = behind.with_fault(Reason.STRAGGLER, SINCE, "Planted.", {"cause": "locked_clocks"})
     return Scene(whole.with_card(behind), Alert("Straggler", name, CARD))
 
 
@@ -319,7 +340,7 @@ def with_arm_controls(name):
 SCENES = (
     *(missing, missing_partitions, unlisted, too_few, dead_driver),
     *(wrong_result, memory_errors, hung, throttled, narrow_link),
-    *(needs_reboot, link_down, worn, below_spec, straggler),
+    *(needs_reboot, link_down, worn, below_spec, straggler, no_fabric_manager, bad_config),
     *(slow, born_slow, lone_and_slow, locked_clocks, slow_driver),
     *(never_probed, down, full_disk, no_sensors, no_log, endless_job),
     *(paused_card, excused_missing, excused_driver, excused_slow),

@@ -60,6 +60,10 @@ def test_alerts_about_a_host_keep_its_cluster(fleet):
             "Driver acme on dead_driver-0 is down, and with it "
             + ", ".join(f"{LARGE.model} {card}" for card in CARDS),
         ),
+        (
+            Alert("Straggler", "straggler-0", CARD),
+            f"{LARGE.model} {CARD} on straggler-0 holds back Slurm job 815: locked clocks",
+        ),
         (Alert("SourceDown", "no_log-0"), "clexporter on no_log-0 cannot read kernel_log"),
         (Alert("ModelSlow"), f"{LARGE.model} has slowed with driver 590.2, on 8 cards so far"),
     ],

@@ -19,7 +19,7 @@ config: {}
 # takes a privileged container that runs as root. Without it, ClexporterSourceDown fires.
 kernelLog: false
 
-# Verifies busy cards beside their jobs. Read what that costs and risks in docs/light.md first.
+# Verifies busy cards beside their jobs. Read what that costs and risks in docs/light-probe.md first.
 lightProbe: false
 
 # Choose the nodes that have the image's kind of card.
