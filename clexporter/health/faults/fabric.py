@@ -59,7 +59,7 @@ def on_reading(card: Card, reading: Reading, context: Context) -> Card:
 
 
 def on_reboot(card: Card, context: Context) -> Card:
-    return card.remember(Reason.FABRIC, _unwatched(card.recall(Reason.FABRIC, _Notes)))
+    return on_clear(card.without(Reason.FABRIC) if _is_logged(card) else card, context)
 
 
 def on_move(card: Card, context: Context) -> Card:
@@ -67,7 +67,7 @@ def on_move(card: Card, context: Context) -> Card:
 
 
 def on_clear(card: Card, context: Context) -> Card:
-    return on_reboot(card, context)
+    return card.remember(Reason.FABRIC, _unwatched(card.recall(Reason.FABRIC, _Notes)))
 
 
 def on_rebaseline(card: Card, context: Context) -> Card:
@@ -157,7 +157,10 @@ def _judged(card: Card, notes: _Notes, signs: list[_Sign], context: Context) -> 
 
 
 def _ended(card: Card) -> Card:
-    """No reading ends what a line of the kernel's log has raised."""
+    return card if _is_logged(card) else card.without(Reason.FABRIC)
+
+
+def _is_logged(card: Card) -> bool:
+    """What a line of the kernel's log has raised, no reading ends."""
     fault = card.faults.get(Reason.FABRIC)
-    is_logged = fault and any(each.logged for each in fault.evidence)
-    return card if is_logged else card.without(Reason.FABRIC)
+    return fault is not None and any(each.logged for each in fault.evidence)
