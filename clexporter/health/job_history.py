@@ -52,7 +52,7 @@ def stay_of(job: str, events: Sequence[Event], since: float, until: float) -> St
     def concerns_it(event: Event) -> bool:
         if event.kind in JOB_KINDS:
             return event is verified or is_of_job(event, job)
-        return True
+        return event.time >= start.time or event.kind in (EventKind.LOGGED, EventKind.JOB_ERROR)
 
     return Stay(
         start=start,
