@@ -22,9 +22,14 @@ def told(story):
 def test_sound_card_makes_no_event(quiet):
     quiet.lists(device(A))
     quiet.senses(reading(busy=False, temperature_celsius=40))
-    quiet.logs(line(13, 1, cause=XidCause.APPLICATION))
+    quiet.logs()
     quiet.probes()
     assert told(quiet) == []
+
+
+def test_jobs_own_xid_is_an_event_of_a_kind_that_pushes_out_no_hardware_event(quiet):
+    quiet.logs(line(13, 1, cause=XidCause.APPLICATION))
+    assert told(quiet) == [("job_error", "The kernel logged Xid 13.")]
 
 
 def test_fault_is_raised_added_to_and_ended_with_the_job_that_was_on_the_card(quiet):
