@@ -28,7 +28,6 @@ from benchmarks.common_mark import STALLS
 from benchmarks.pytorch_jobs import MIB, Job
 from benchmarks.real_host import RealHost, Targets, watching_the_card
 from clexporter.engine.cache import cache_environment
-from clexporter.engine.jobs import LIGHT_ENVIRONMENT
 from clexporter.engine.process import Failure, Worker, WorkerOptions
 from clexporter.host.drivers import find_drivers, isolating_environment
 from clexporter.model import messages
@@ -79,7 +78,7 @@ class Card:
             return list(threads.map(probe, itertools.count(), turns))
 
     def _ask(self, request):
-        environment = cache_environment() | isolating_environment(self.driver) | LIGHT_ENVIRONMENT
+        environment = cache_environment() | isolating_environment(self.driver)
         with tempfile.TemporaryFile() as locks:
             options = WorkerOptions(timeout=30, environment=environment, locks=locks.fileno())
             worker = Worker(request, options)

@@ -26,9 +26,6 @@ from clexporter.model.source import merged, no_answer
 from clexporter.model.vendors import VENDORS
 from clexporter.state.locks import WORKERS, CardLock, LockSet
 
-LIGHT_ENVIRONMENT = {"CUDA_DEVICE_MAX_CONNECTIONS": "1"}
-"""With one queue to the card, the context is made 0.1 s sooner, so it is held for less time."""
-
 _EXIT_PATIENCE_SECONDS = 2
 _SENSOR_PATIENCE = 0.75  # of the timeout, so that the worker can still answer for the other cards
 _STILL_BLOCKED = Failure(Outcome.TIMEOUT, "the last worker is still blocked in the driver")
@@ -163,7 +160,7 @@ class Jobs:
             options = WorkerOptions(
                 timeout=self._timeout(job.plan),
                 timeout_per_stage=job.plan.level in (Level.DEEP, Level.BURN),
-                environment=environment | LIGHT_ENVIRONMENT if job.plan.light else environment,
+                environment=environment,
                 locks=locks.descriptor,
                 interruption=job.interruption,
                 on_stage=job.on_stage,
