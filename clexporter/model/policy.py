@@ -58,7 +58,7 @@ class Thresholds:
     """The utilisation from which a job counts as real load."""
     link_readings: int = 2
     """Readings in a row that must show a slow PCIe link, or the start or end of `fabric`."""
-    pcie_bit_error_rate: float = 1e-12
+    pcie_bit_error_rate: Annotated[float, Range(1e-15, 1e-6)] = 1e-12
     """The wrong bits that a sound PCIe link may have. Each allows one replay."""
     fabric_errors_per_minute: Annotated[int, Range(0, 10**9)] = 0
     """The replays, recoveries or uncorrected errors that NVLink or XGMI links may have."""
