@@ -21,8 +21,6 @@ from clexporter.views.terminal.output import note
 
 def own_policy(settings: Settings) -> Policy | None:
     """`None` leaves the judging to the daemon's stored policy."""
-    if settings.stored:
-        return None
     policy, problem = load_policy(settings)
     if problem:
         note(
@@ -33,8 +31,11 @@ def own_policy(settings: Settings) -> Policy | None:
 
 
 def open_monitor(settings: Settings) -> Monitor:
-    policy = own_policy(settings)
-    return Monitor(settings, choose_directory(settings.state_dir), policy=policy)
+    policy = None if settings.stored else own_policy(settings)
+    monitor = Monitor(settings, choose_directory(settings.state_dir), policy=policy)
+    if settings.stored and monitor.recorder.host.policy is None:  # no daemon has ever run here
+        monitor.recorder.own_policy = own_policy(settings)
+    return monitor
 
 
 def open_state(settings: Settings) -> Recorder:

@@ -92,7 +92,7 @@ def _of_threshold(name: str, hint: object) -> Amount:
     if kind is int:
         limits = limits or Range(1, 1e6)
         return count(limits.least, limits.most, str(default))
-    return Amount("a number", f"{default:g}", limits or Range(0.001, 1e6), {})
+    return Amount("a number", f"{default:g}", limits or Range(default / 1e3, default * 1e3), {})
 
 
 def _percent(share: float) -> str:

@@ -27,7 +27,7 @@ class Thresholds:
     """Each field is a key of the config file, and its docstring is that key's line in the docs.
 
     A name that ends in `_seconds` takes a duration, and one that ends in `_bytes` a size.
-    A number must be over 0, unless a `Range` says otherwise.
+    Without a `Range`, a count is at least 1, and a float within 1,000 times its default.
     """
 
     slowdown: Share = 0.05

@@ -141,3 +141,10 @@ def test_check_without_a_file_does_not_wait_for_yaml(machine):
     imported = {line.rpartition("|")[2].strip() for line in ended.stderr.splitlines()}
     assert "clexporter.config.policy_file" in imported
     assert "yaml" not in imported
+
+
+def test_stored_verdict_follows_the_file_where_no_daemon_runs(machine):
+    add_cards(machine, 1)
+    (file := machine.directory / "config.yml").write_text(f"{STRICT}report_only: below_spec")
+    machine.devices(f"--config.file={file}")
+    assert machine.check("--stored", f"--config.file={file}")[1][FIRST]["excused"] == ["below_spec"]

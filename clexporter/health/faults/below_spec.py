@@ -15,6 +15,7 @@ from clexporter.model.observation import Probed, Sensed
 from clexporter.model.policy import Spec
 from clexporter.model.quantity import format_figure
 from clexporter.model.reading import Reading
+from clexporter.model.tests import FIGURES
 
 _LINK = "pcie_generation"
 
@@ -37,7 +38,11 @@ def on_host(host: Host, context: Context) -> Host:
 
 
 def _judged(card: Card, context: Context) -> Card:
-    spec = context.policy.expect.spec_for(card.device) or Spec()
+    seen, spec = context.seen, context.policy.expect.spec_for(card.device)
+    probed = isinstance(seen, Probed) and card.partition(seen.device.id) is not None
+    if spec is None and not probed and context.policy != context.host.policy:
+        return card  # a command that lacks the file knows nothing about the card
+    spec = spec or Spec()
     fault = card.faults.get(Reason.BELOW_SPEC)
     standing: dict[str, str] = fault.evidence[-1].data.get("misses", {}) if fault else {}
     misses, suspects = _by_probes(card, spec, standing, context.thresholds.slow_probes)
@@ -47,14 +52,19 @@ def _judged(card: Card, context: Context) -> Card:
         card = card.with_partition(replace(first, history=history))
     if not misses:
         return card.without(Reason.BELOW_SPEC)
-    seen = context.seen
-    seen_again = (isinstance(seen, Probed) and card.partition(seen.device.id)) or (
-        isinstance(seen, Sensed) and card.reading and any(_by_readings(card, spec))
-    )
-    if misses == standing and not seen_again:
+    sensed = isinstance(seen, Sensed) and card.reading and any(_by_readings(card, spec))
+    if misses == standing and not probed and not sensed:
         return card
-    text = f"It does not meet the config file: {'; '.join(misses[key] for key in sorted(misses))}."
-    return card.with_fault(Reason.BELOW_SPEC, context.now, text, {"misses": misses})
+    return card.with_fault(Reason.BELOW_SPEC, context.now, _sentence(misses), {"misses": misses})
+
+
+def _sentence(misses: dict[str, str]) -> str:
+    """A slow card misses every figure, so only the first is spelt out."""
+    tests = [test for test in FIGURES if test in misses]
+    parts = [misses[key] for key in (*sorted(misses.keys() - tests), *tests[:1])]
+    if tests[1:]:
+        parts.append(f"also too low: {', '.join(tests[1:])}")
+    return f"It does not meet the config file: {'; '.join(parts)}."
 
 
 def _by_readings(card: Card, spec: Spec) -> Iterator[tuple[str, str]]:

@@ -179,6 +179,6 @@ def _with_fault(partition: Partition, result: ProbeResult, context: Context) -> 
 
 def _sentence(form: str, losses: dict[str, float]) -> Iterator[str]:
     if losses:
-        worst = max(losses, key=losses.__getitem__)
+        worst = max(losses, key=lambda test: round(losses[test], 2))
         others = ", ".join(test for test in losses if test != worst)
         yield form.format(losses[worst], worst) + (f", and also in {others}" if others else "")

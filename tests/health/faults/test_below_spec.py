@@ -3,7 +3,7 @@ import pytest
 from clexporter.config.policy_reader import read_policy
 from clexporter.health.probes import needs_second_look
 from clexporter.model.event import EventKind
-from clexporter.model.observation import Cleared, Rebaselined
+from clexporter.model.observation import Cleared, Configured, Rebaselined
 from clexporter.model.policy import Policy
 from clexporter.model.reading import Link
 from tests.health.values import A, Story, device, reading
@@ -89,8 +89,17 @@ def test_changed_file_takes_effect_without_a_probe():
     story.probes(fp32=5e9, times=3)
     for policy, state in ((read_policy(FILE), "degraded below_spec"), (Policy(), "healthy")):
         story.policy = policy
-        story.wait()
+        story.sees(Configured(story.now, policy))
         assert story.states[A] == state
+
+
+def test_command_without_the_file_ends_it_only_by_probing():
+    story = host(power_limit_watts=350)
+    story.policy = Policy()
+    story.senses(sensors(power_limit_watts=350))
+    assert story.states[A] == "degraded below_spec"
+    story.probes()
+    assert story.states[A] == "healthy"
 
 
 def test_standing_fault_is_not_rewritten_as_time_passes():
