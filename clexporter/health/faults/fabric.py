@@ -4,7 +4,6 @@ from dataclasses import dataclass, field, replace
 
 from clexporter.health.context import Context
 from clexporter.health.counters import Window, followed
-from clexporter.health.readings import reading_of
 from clexporter.model.action import Action
 from clexporter.model.card import Card
 from clexporter.model.faults import Reason
@@ -91,7 +90,8 @@ def _peer_is_away(card: Card, context: Context) -> bool:
             return True
         if not isinstance(context.seen, Sensed) or peer in context.host.hidden:
             return False
-        reading = reading_of(peer, context.seen.readings)
+        address = peer.device.pci_address
+        reading = context.seen.readings.get(address) if address else None
         if reading is None or reading.fabric is None:
             return bool(expected_links(peer))
         return reading.mig and reading.fabric.state is None  # a switch would keep the link up

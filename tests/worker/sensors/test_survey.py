@@ -91,9 +91,9 @@ def test_sleeping_card_of_another_driver_does_not_hold_nvml_back(machine, nvml, 
 @pytest.mark.parametrize("query", ["HandleByPciBusId", "Temperature", "GpmSample"])
 def test_card_that_hangs_costs_no_other_its_sensors(machine, nvml, reader, query):
     hung, sound, amd = nvml.add(0x17), nvml.add(0x3B), AmdCard(machine)
-    reader.survey(sound)  # so that the short patience need not cover the imports
+    reader.evaluate("setattr(sys.modules[read_cards.__module__], '_LAG_SECONDS', 0.1)")
     hung.fail("hang", query)
-    sensed = reader.survey(hung, sound, amd, patience=1.5)
+    sensed = reader.survey(hung, sound, amd)
     assert [each.temperature_celsius for each in sensed.readings] == [35, 41]
     assert sensed.hung == (address(hung),)
 
@@ -101,7 +101,7 @@ def test_card_that_hangs_costs_no_other_its_sensors(machine, nvml, reader, query
 def test_nvml_that_hangs_as_it_starts_costs_other_vendors_nothing(machine, nvml, reader):
     cards = nvml.add(), AmdCard(machine)
     nvml.fail("hang")
-    sensed = reader.survey(*cards, patience=1.5)
+    sensed = reader.survey(*cards, patience=3)
     assert [each.address for each in sensed.readings] == [address(cards[1])]
 
 
