@@ -61,11 +61,12 @@ def memory(machine, targets):
         nvml.add(bus=bus)
     cards = (simulator.nvidia_gpu(bus, CL_DEVICE_GLOBAL_MEM_SIZE=4 << 20) for bus in buses)
     machine.add_driver("acme", *cards)
-    machine.check()  # fills the kernel cache
+    machine.check("--device=0000:01:00.0")  # fills the kernel cache
     site = Site(machine.directory / "web")
     site.write(tls_server_config=MUTUAL_TLS, basic_auth_users={"ann": hashed("secret")})
     often = "--benchmark.interval=10ms", "--inventory.interval=5s", "--sensors.interval=1s"
-    daemon, login = machine.serve(site.flag, *often), basic("ann", "secret")
+    as_deployed = {"MALLOC_ARENA_MAX": "1"}  # the systemd unit and the image set it
+    daemon, login = machine.serve(site.flag, *often, env=as_deployed), basic("ann", "secret")
     start, sixths, tls = time.monotonic(), {}, site.client("ann.example")
     while (elapsed := time.monotonic() - start) < MEMORY_SECONDS:
         with connection(daemon, tls) as client:

@@ -2,9 +2,10 @@
 
     .venv/bin/python -m benchmarks.large_host
 
-It is compared with a host of 8 cards and no events, over one round of probes. Each card is probed
-every minute, five times as often as by default, and all else has its default. The CPU is the
-daemon's own, without its workers'. Exits 1 if a target is missed.
+It is compared with a host of 8 cards and no events. A round of probes takes too long to wait for,
+so each daemon's CPU is measured twice: while probes run back to back, and without probes. That
+gives the cost of one probe, and from it the CPU at the default interval. The CPU is the daemon's
+own, without its workers'. Exits 1 if a target is missed.
 """
 
 import statistics
@@ -15,6 +16,7 @@ from pathlib import Path
 
 from benchmarks.real_host import Targets
 from benchmarks.scrape import HEADERS, milliseconds
+from clexporter.config.settings import Settings
 from clexporter.model.event import Event, EventKind
 from clexporter.model.reading import Workload
 from clexporter.model.tests import FIGURES
@@ -26,9 +28,9 @@ from tests.web.clients import ask, connection
 
 FEW, MANY = 8, 80
 JOBS_A_DAY = 4
-ROUND_SECONDS = 60
+WINDOW_SECONDS = 30
 SCRAPE_INTERVAL_SECONDS = 15
-TIMED_SCRAPE_SECONDS = 20
+TIMED_SCRAPE_SECONDS = 15
 MAX_CPU_RATIO = 10
 MAX_SCRAPE_MS = 100
 
@@ -72,24 +74,34 @@ def progress(daemon):
     return metrics.value("process_cpu_seconds_total"), sum(each.value for each in runs)
 
 
-def compare_cpu(few, many, targets):
-    """Both run at once, so that they meet the same noise."""
-    for daemon in (few, many):
-        daemon.wait_for(lambda metrics: metrics.all("opencl_benchmark_launch_latency_seconds"))
-    start, before = time.monotonic(), [progress(few), progress(many)]
-    for _ in range(ROUND_SECONDS // SCRAPE_INTERVAL_SECONDS):
+def rates(daemons, has_started):
+    """Each one's CPU-seconds and probes a second. They run at once, so they meet the same noise."""
+    for daemon in daemons:
+        daemon.wait_for(has_started)
+        progress(daemon)  # the first scrape in a format renders every card
+    start, before = time.monotonic(), [progress(daemon) for daemon in daemons]
+    for _ in range(WINDOW_SECONDS // SCRAPE_INTERVAL_SECONDS):
         time.sleep(SCRAPE_INTERVAL_SECONDS)
-        after = [progress(few), progress(many)]
-    seconds, shares = time.monotonic() - start, []
-    for cards, (cpu_0, probes_0), (cpu_1, probes_1) in zip((FEW, MANY), before, after, strict=True):
-        shares.append((cpu_1 - cpu_0) / seconds)
-        print(f"{cards} cards: {shares[-1]:.1%} of a core, over {probes_1 - probes_0:.0f} probes")
-    # A machine that cannot keep up with the probes would flatter the large host.
-    kept_up = min((after[1][1] - before[1][1]) / MANY, 1)
-    ratio = shares[1] / shares[0] / kept_up
-    figure = f"{ratio:.1f} times" if kept_up == 1 else f"{ratio:.1f} times, scaled to a whole round"
-    what = f"the daemon's CPU, {MANY} cards against {FEW}"
-    targets.report(what, figure, f"{MAX_CPU_RATIO} times", ratio <= MAX_CPU_RATIO)
+        after = [progress(daemon) for daemon in daemons]
+    seconds = time.monotonic() - start
+    return [
+        ((cpu_1 - cpu_0) / seconds, (probes_1 - probes_0) / seconds)
+        for (cpu_0, probes_0), (cpu_1, probes_1) in zip(before, after, strict=True)
+    ]
+
+
+def compare_cpu(probing, resting, targets):
+    shares = []
+    for cards, (busy, probes), (idle, _) in zip((FEW, MANY), probing, resting, strict=True):
+        assert probes, "no probe ended in the window"
+        for_each = max(busy - idle, 0) / probes
+        shares.append(idle + for_each * cards / Settings().benchmark_interval)
+        print(
+            f"{cards} cards: {idle:.2%} of a core without probes, {1000 * for_each:.0f} ms for each"
+            f" probe, {shares[-1]:.2%} in all"
+        )
+    ratio, what = shares[1] / shares[0], f"the daemon's CPU, {MANY} cards against {FEW}"
+    targets.report(what, f"{ratio:.1f} times", f"{MAX_CPU_RATIO} times", ratio <= MAX_CPU_RATIO)
 
 
 def time_scrapes(daemon, targets):
@@ -122,11 +134,14 @@ def main():
             add_cards(large, MANY)
             small.check("--device=0000:01:00.0")  # fills the kernel cache
             print(f"{add_a_year(large)} events are stored", flush=True)
-            flag = f"--benchmark.interval={ROUND_SECONDS}s"
-            few, many = small.serve(flag), large.serve(flag)
-            compare_cpu(few, many, targets)
-            few.stop()
-            time_scrapes(many, targets)
+            daemons = [each.serve("--benchmark.interval=1s") for each in (small, large)]
+            probing = rates(daemons, lambda m: m.all("opencl_benchmark_launch_latency_seconds"))
+            daemons[0].stop()
+            time_scrapes(daemons[1], targets)
+            daemons[1].stop()
+            daemons = [each.serve("--no-benchmark") for each in (small, large)]
+            resting = rates(daemons, lambda metrics: metrics.all("opencl_device_present"))
+            compare_cpu(probing, resting, targets)
     return targets.status
 
 

@@ -8,13 +8,15 @@ from clexporter.model.action import Action
 from clexporter.model.card import Card, Presence
 from clexporter.model.driver import DriverStatus, Listing
 from clexporter.model.faults import FAULTS, Reason
-from clexporter.model.host import Host
+from clexporter.model.host import FABRIC_MANAGER_DOWN, Host
 from clexporter.model.moment import Moment
+from clexporter.model.reading import AWAITING_MANAGER
 from clexporter.model.runbook import Step
 from clexporter.model.source import Source
 from clexporter.views.status import times
 from clexporter.views.status.facts import counted
 
+_NO_DRIVER = (Reason.DRIVER_DOWN, Reason.UNLISTED)
 _DRIVER_TROUBLE = {
     DriverStatus.NO_DEVICES: "lists no device",
     DriverStatus.NOT_INSTALLED: "is not installed",
@@ -36,17 +38,31 @@ class Notice:
     """Text whose line breaks matter."""
     cards: tuple[Card, ...] = ()
     """Those that cannot be used because of it."""
+    explains: tuple[Reason, ...] = _NO_DRIVER
+    """The faults of those cards that it stands for."""
     since: Moment | None = None
 
 
 def outages(host: Host) -> Iterator[Notice]:
     """What takes cards away, other than their own faults. The worst comes first."""
-    unlisted = _unlisted_for_want_of_a_driver(host)
+    waiting = _awaiting_the_fabric_manager(host)
+    if waiting:
+        title = f"The fabric manager is down, so {counted(len(waiting), 'card')} cannot be used"
+        since = _since(waiting, Reason.FABRIC)
+        yield Notice(
+            title,
+            (FABRIC_MANAGER_DOWN,),
+            cards=tuple(waiting),
+            since=since,
+            explains=(Reason.FABRIC, *_NO_DRIVER),
+        )
+    unlisted = [card for card in _unlisted_for_want_of_a_driver(host) if card not in waiting]
     for listing in host.listings:
         lost = [
             card
             for card in host.cards
             if card.device.driver == listing.driver.name
+            and card not in waiting
             and (card.presence is Presence.DRIVER_DOWN or _is_unasked(card, listing))
         ]
         if lost:
@@ -105,6 +121,16 @@ def warnings(host: Host, now: Moment, events_problem: str) -> Iterator[Notice]:
             tuple(f"Meanwhile the driver {each.driver.name} is not asked." for each in unasked),
             (Step("To end the pause early:", commands),),
         )
+
+
+def _awaiting_the_fabric_manager(host: Host) -> list[Card]:
+    if host.fabric_manager_up is not False:
+        return []
+    return [
+        card
+        for card in host.cards
+        if card.reading and card.reading.fabric and card.reading.fabric.state in AWAITING_MANAGER
+    ]
 
 
 def _is_unasked(card: Card, listing: Listing) -> bool:

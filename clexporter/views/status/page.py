@@ -69,7 +69,9 @@ _TEMPLATES.filters |= {"sentence": _sentence, "with_code": _with_code, "words": 
 def render(host: Host, now: Moment, timelines: Timelines, installation: Installation) -> bytes:
     outages = list(notices.outages(host))
     warnings = list(notices.warnings(host, now, timelines.problem))
-    shown = rows.rows(host, now, frozenset(card.id for each in outages for card in each.cards))
+    shown = rows.rows(
+        host, now, {card.id: each.explains for each in outages for card in each.cards}
+    )
     counts = Counter(row.state for row in judged(shown))
     parts = _TEMPLATES.get_template("page.html").generate(
         host=host,

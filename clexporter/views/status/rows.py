@@ -1,6 +1,6 @@
 """What the page says of each physical card before it is unfolded."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from clexporter.model.action import Action, weightiest
@@ -60,9 +60,9 @@ class Row:
         return self.state not in (State.HEALTHY, State.UNKNOWN)
 
 
-def rows(host: Host, now: Moment, driverless: frozenset[str]) -> list[Row]:
-    """The worst first. `driverless` are the cards whose driver's trouble is told once for all."""
-    found = [_row(card, host, now, card.id in driverless) for card in host.cards]
+def rows(host: Host, now: Moment, explained: Mapping[str, Sequence[Reason]]) -> list[Row]:
+    """The worst first. `explained` has, by card, the faults that a notice tells once for all."""
+    found = [_row(card, host, now, explained.get(card.id, ())) for card in host.cards]
     return sorted(
         found,
         key=lambda row: (
@@ -110,14 +110,14 @@ def ended_line(events: Sequence[Event], now: Moment) -> str:
     return f"It had the fault {last.reason} until {times.time_and_age(Moment(last.time), now)}."
 
 
-def _row(card: Card, host: Host, now: Moment, is_driverless: bool) -> Row:
+def _row(card: Card, host: Host, now: Moment, told_once: Sequence[Reason]) -> Row:
     worst = max(card.partitions, key=lambda each: BEST_FIRST.index(each.verdict.state))
     state, why = worst.verdict.state, worst.verdict.summary
-    faults = _faults(card, is_driverless)
+    faults = _faults(card, told_once)
     if counted := [each for each in faults if not each.excused]:
         first = counted[0]
         why = f"{first.partition}: {first.fault.text}" if first.partition else first.fault.text
-    elif is_driverless:
+    elif told_once:
         why = ""
     elif not host.listed and state is State.UNKNOWN and all(map(_passed_last, card.partitions)):
         state, why = State.HEALTHY, "Its last probe gave right results."
@@ -129,8 +129,7 @@ def _passed_last(partition: Partition) -> bool:
     return verified is not None and (failure is None or failure.at.wall < verified.wall)
 
 
-def _faults(card: Card, is_driverless: bool) -> tuple[ShownFault, ...]:
-    told_once = (Reason.DRIVER_DOWN, Reason.UNLISTED) if is_driverless else ()
+def _faults(card: Card, told_once: Sequence[Reason]) -> tuple[ShownFault, ...]:
     shown = {}
     for partition in card.partitions:
         for reason, fault in partition.verdict.faults.items():

@@ -38,10 +38,15 @@ class Node(Story):
             self.probes_all()
 
     def lists_only(self, slots, status=None, detail="", bus=()):
-        cards = tuple(device(s, s, name=self.text, driver_version=self.text) for s in slots)
+        cards = tuple(self._device(slot) for slot in slots)
         gpus = Listing(Driver("acme", "lib", "icd"), status or DriverStatus.OK, detail, (), cards)
         cpu = Listing(Driver("pocl", "lib", "icd"), DriverStatus.OK, devices=(_CPU,))
         self.lists(listings=(gpus, cpu), bus=[on_bus(slot) for slot in bus])
+
+    def _device(self, slot):
+        version = "580.82" if self.text == MODEL else self.text
+        uuid = f"5c1e07{slot[5:7]}-8d2f-4b6a-9e31-7a40c2d9f018"
+        return device(slot, uuid, name=self.text, driver_version=version)
 
     def probes_all(self):
         result = ProbeResult(Outcome.OK, figures=SPEEDS)

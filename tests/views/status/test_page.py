@@ -9,7 +9,7 @@ from clexporter.model.findings import Burn, Findings, Sweep, Units
 from clexporter.model.host import Host
 from clexporter.model.observation import Observation
 from clexporter.model.plan import Level
-from clexporter.model.reading import Workload
+from clexporter.model.reading import Fabric, FabricState, Workload
 from tests.simulator import Flip, gpu
 from tests.views.status import hosts
 from tests.views.status.hosts import SLOTS, Node
@@ -145,6 +145,16 @@ def test_broken_driver_is_explained_once_and_forget_is_not_advised(tab, situatio
     assert "forget" not in tab.content()
 
 
+def test_fabric_manager_that_is_down_is_told_once(tab):
+    node = Node()
+    waiting = Fabric(state=FabricState.IN_PROGRESS)
+    for _ in range(12):
+        node.senses(*(hosts.sensors(slot, fabric=waiting) for slot in SLOTS))
+    assert Reason.FABRIC in node.verdict(SLOTS[0]).faults
+    assert show(tab, node).count("systemctl restart nvidia-fabricmanager") == 1
+    assert text_of(tab.locator("h1")) == "The fabric manager is down, so 8 cards cannot be used"
+
+
 def test_broken_driver_does_not_hide_a_wrong_result(tab):
     node = Node()
     node.computes_wrongly(SLOTS[4])
@@ -219,8 +229,8 @@ def test_partitioned_card_is_one_row_that_names_the_bad_partition(tab):
     show(tab, node)
     assert text_of(tab.locator("h1")) == "1 of 1 card needs attention"
     assert list(map(text_of, tab.locator(".fault h2").all())) == [
-        f"What to do about timeout on {node.host.cards[0].partitions[1].id}",
-        "What to do about throttled",
+        f"What to do about the fault timeout on {node.host.cards[0].partitions[1].id}",
+        "What to do about the fault throttled",
     ]
 
 
