@@ -18,7 +18,7 @@ def anchors(page):
 
 @each_page
 def test_tables_are_the_codes_own(page):
-    assert with_tables(page.read_text()) == page.read_text(), "run python -m scripts.reference"
+    assert with_tables(page.read_text()) == page.read_text(), "run python -m scripts.generate"
 
 
 def test_every_table_is_shown_and_every_page_is_in_the_readme():

@@ -23,7 +23,7 @@ class Script:
         self.add_program("clexporter", f'#!/bin/sh\nexec {shlex.join(command)} "$@"\n')
 
     def break_install(self):
-        """Python then finds no dependency, and exits 1 as `check` does for a fault."""
+        """Python then finds no dependency."""
         self.install_command((COMMAND[0], "-S", *COMMAND[1:]))
 
     def edit(self, old, new):

@@ -5,8 +5,9 @@ import pytest
 
 from clexporter.model.duration import parse_duration
 from tests.deploy.scripts import Script
+from tests.hardware import KernelLog, Nvml
 from tests.machine import ROOT
-from tests.simulator import Flip, gpu
+from tests.simulator import Flip, gpu, nvidia_gpu
 
 CARD = "0000:17:00.0"
 GOOD, BAD, UNKNOWN = 0, 1, 3
@@ -62,12 +63,30 @@ def test_drivers_text_cannot_break_the_line(machine, report):
     assert report()[0] == BAD
 
 
+def test_card_in_mig_mode_is_good_until_it_has_a_fault(machine, report):
+    Nvml(machine).add(bus=0x17, mig=True)
+    machine.add_driver("acme", nvidia_gpu(0x17))
+    log = KernelLog(machine)
+    machine.devices()
+    assert report()[0] == GOOD
+    log.xid(CARD, 119)
+    machine.devices()
+    assert report() == (BAD, f"{CARD} reset_required,xid (Xid 119): reset")
+
+
+def test_straggler_does_not_count(plugin, report):
+    plugin.add_program("clexporter", '#!/bin/sh\necho "$CLEXPORTER_IGNORE"\n')
+    assert report() == (GOOD, "straggler")
+
+
 def test_host_without_state_is_unknown(report):
     assert report()[0] == UNKNOWN
 
 
 def test_broken_install_is_unknown(plugin, report):
     plugin.break_install()
+    assert report()[0] == UNKNOWN
+    plugin.install_command(["false"])  # as a Python that cannot start exits
     assert report() == (UNKNOWN, "clexporter gave no verdict (exit status 1)")
 
 

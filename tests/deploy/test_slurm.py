@@ -4,8 +4,9 @@ import sys
 
 import pytest
 
+from clexporter.config.parser import parse
 from tests.deploy.scripts import Script
-from tests.hardware import AmdCard
+from tests.hardware import AmdCard, KernelLog, Nvml
 from tests.machine import ROOT
 from tests.simulator import Flip, amd_gpu, gpu, nvidia_gpu
 
@@ -40,9 +41,12 @@ class Node:
         self.script = Script(machine, "slurm/clexporter-slurm")
         self.script.add_program("scontrol", SCONTROL)
         self.settings = machine.directory / "settings"
-        self.settings.write_text("".join(f"{k}={v}\n" for k, v in machine.env.items()))
+        self.take_settings(machine)
         self.script.edit("/etc/default/clexporter", str(self.settings))
         self.show(record("IDLE"))
+
+    def take_settings(self, machine):
+        self.settings.write_text("".join(f"{k}={v}\n" for k, v in machine.env.items()))
 
     def show(self, *records):
         (self.script.bin / "records").write_text(json.dumps(records))
@@ -62,6 +66,18 @@ class Node:
     def around_job(self, context, **env):
         return self.run(SLURM_SCRIPT_CONTEXT=f"{context}_slurmd", **{"SLURM_JOB_GPUS": "0"} | env)
 
+    def set(self, line):
+        with self.settings.open("a") as file:
+            print(line, file=file)
+
+    def settings_of_check(self):
+        """What the real parser makes of the script's arguments and variables."""
+        call = self.script.bin / "call"
+        report = f"json.dump([sys.argv[1:], dict(os.environ)], open('{call}', 'w'))"
+        self.script.install_command([sys.executable, "-ISc", f"import json, os, sys; {report}"])
+        self.around_job("prolog")
+        return parse(*json.loads(call.read_text()))[1]
+
     def contexts_made(self):
         return sum(call.call == "context" for call in self.driver.calls())
 
@@ -77,6 +93,14 @@ def faulty_node(node, machine):
     machine.devices()
     node.driver.remove()
     return node
+
+
+@pytest.fixture
+def nvidia_card(node, machine):
+    card = Nvml(machine).add(bus=0x17)
+    node.driver.set_devices(nvidia_gpu(0x17))
+    node.take_settings(machine)
+    return card
 
 
 def drain_reason(updates):
@@ -95,6 +119,40 @@ def test_good_node_is_probed_and_left_alone(node):
 def test_wrong_result_drains_the_node_and_names_the_card(node):
     node.driver.set_faults(flip=Flip("floating"))
     assert CARD in drain_reason(node.health_check())
+
+
+def test_reason_has_the_evidence_and_the_action(node, nvidia_card, machine):
+    KernelLog(machine).xid(CARD, 119)
+    nvidia_card.set(recovery_action="reset")
+    assert (
+        drain_reason(node.health_check())
+        == f"clexporter: {CARD} reset_required,xid (Xid 119): reset"
+    )
+
+
+def test_one_setting_keeps_a_degraded_card_in_service(node, machine):
+    node.driver.set_devices(gpu(CL_DEVICE_MAX_COMPUTE_UNITS=4))
+    machine.devices()
+    node.driver.set_devices(gpu(CL_DEVICE_MAX_COMPUTE_UNITS=2))
+    reason = drain_reason(node.health_check())
+    assert "capacity_lost" in reason
+    node.set("CLEXPORTER_FAIL_ON=failed")
+    node.show(record("IDLE+DRAIN", reason))
+    assert node.health_check() == [{"state": "resume"}]
+
+
+def test_node_in_mig_mode_is_resumed(node, nvidia_card):
+    nvidia_card.set(mig=True)
+    node.show(record("IDLE+DRAIN", OURS))
+    assert node.health_check() == [{"state": "resume"}]
+
+
+def test_typo_in_a_named_config_file_does_not_switch_the_prolog_off(faulty_node, tmp_path):
+    (tmp_path / "config.yml").write_text("reprot_only: [absent]")
+    faulty_node.set(f"CLEXPORTER_CONFIG_FILE={tmp_path / 'config.yml'}")
+    status, updates = faulty_node.around_job("prolog")
+    assert CARD in drain_reason(updates)
+    assert status == 1
 
 
 def test_hung_driver_drains_the_node(node):
@@ -146,15 +204,18 @@ def test_pause_neither_drains_nor_resumes(node, machine):
     assert node.around_job("prolog") == (0, [])
 
 
-@pytest.mark.parametrize("damage", ["no dependencies", "no command", "wrong setting"])
+@pytest.mark.parametrize(
+    "damage", ["no dependencies", "no command", "exit 1 without a line", "wrong setting"]
+)
 def test_broken_install_neither_drains_nor_resumes(faulty_node, damage):
     if damage == "no dependencies":
         faulty_node.script.break_install()
     elif damage == "no command":
         faulty_node.script.install_command(["/nonexistent"])
+    elif damage == "exit 1 without a line":
+        faulty_node.script.install_command(["false"])
     else:
-        with faulty_node.settings.open("a") as file:
-            file.write("CLEXPORTER_LOG_LEVEL=loud")
+        faulty_node.set("CLEXPORTER_LOG_LEVEL=loud")
     faulty_node.show(record("IDLE+DRAIN", OURS))
     assert faulty_node.health_check() == []
     assert faulty_node.around_job("prolog") == (0, [])
@@ -207,13 +268,36 @@ def test_node_comes_back_when_its_card_does(faulty_node):
         [record("IDLE+DRAIN", OURS), record("IDLE+DRAIN", "new fans")],
         [record("DOWN+DRAIN", OURS)],
         [record("MIXED+DRAIN", OURS)],
+        [record("IDLE+COMPLETING+DRAIN", OURS)],
+        [record("IDLE+DRAIN+REBOOT_REQUESTED", OURS)],
     ],
-    ids=["not ours", "taken over during the probe", "down", "not probed"],
+    ids=["not ours", "taken over during the probe", "down", "not probed", "ending", "rebooting"],
 )
 def test_good_verdict_resumes_no_other_node(node, records):
     node.script.install_command(["echo"])
     node.show(*records)
     assert node.health_check() == []
+
+
+@pytest.mark.parametrize("state", ["IDLE+CLOUD+DRAIN", "IDLE+DRAIN+DYNAMIC_NORM+RESERVED"])
+def test_node_is_resumed_whatever_other_flags_it_has(node, state):
+    node.script.install_command(["echo"])
+    node.show(record(state, OURS))
+    assert node.health_check() == [{"state": "resume"}]
+
+
+@pytest.mark.parametrize(
+    ("typed", "passed"), [("light", "skip"), ('" LIGHT"', "skip"), ("share", "share")]
+)
+def test_script_never_runs_a_light_probe(node, typed, passed):
+    node.set(f"CLEXPORTER_BENCHMARK_WHEN_BUSY={typed}")
+    assert node.settings_of_check().benchmark_when_busy == passed
+
+
+def test_straggler_drains_only_if_asked(node):
+    assert list(node.settings_of_check().ignore) == ["straggler"]
+    node.set("CLEXPORTER_IGNORE=")
+    assert not node.settings_of_check().ignore
 
 
 def test_resuming_can_be_switched_off(node):

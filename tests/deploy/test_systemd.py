@@ -1,12 +1,13 @@
 import json
 import re
+import shlex
 import socket
 import subprocess
 import uuid
 
 import pytest
 
-from tests.machine import PATIENCE_SECONDS, ROOT, TOOLS
+from tests.machine import COMMAND, PATIENCE_SECONDS, ROOT, TOOLS
 from tests.simulator import gpu
 
 UNIT = (ROOT / "systemd/clexporter.service").read_text()
@@ -82,6 +83,34 @@ def test_hung_driver_does_not_trip_the_watchdog(machine, notifications):
     daemon = machine.serve("--inventory.timeout=1h")
     assert [next(notifications) for _ in range(4)] == ["READY=1", *["WATCHDOG=1"] * 3]
     assert daemon.metrics().value("opencl_driver_up", driver="acme") != 1
+
+
+def test_unit_leaves_the_kernels_log_readable(analyze):
+    findings = json.loads(analyze("security", "--offline=true", "--json=short").stdout)
+    protections = {each["name"]: each["set"] for each in findings}
+    assert setting("AmbientCapabilities") == setting("CapabilityBoundingSet") == "CAP_SYSLOG"
+    for name in ("ProtectKernelLogs=", "PrivateDevices=", "PrivateUsers="):
+        assert protections[name] is False
+
+
+def test_reload_makes_the_daemon_read_its_config_file_and_fails_for_a_bad_one(machine):
+    config = machine.directory / "config.yml"
+    config.write_text("expect: {cards: 4}")
+    machine.env["CLEXPORTER_CONFIG_FILE"] = str(config)
+    daemon = machine.serve("--no-benchmark")
+    daemon.wait_for(lambda metrics: metrics.value("opencl_devices_expected") == 4)
+    lines = " && ".join(re.findall("^ExecReload=(.*)", UNIT, re.MULTILINE))
+    script = lines.replace("/opt/clexporter/bin/clexporter", shlex.join(COMMAND))
+
+    def reload(text):
+        config.write_text(text)
+        env = machine.env | {"MAINPID": str(daemon.process.pid)}
+        return subprocess.run(["/bin/sh", "-c", script], env=env, cwd=ROOT).returncode
+
+    assert reload("expect: {cards: 8}") == 0
+    daemon.wait_for(lambda metrics: metrics.value("opencl_devices_expected") == 8)
+    assert reload("expect: {crads: 2}") == 2
+    daemon.wait_for(lambda metrics: metrics.value("clexporter_config_last_reload_successful") == 0)
 
 
 def test_wrong_call_is_not_restarted(machine):

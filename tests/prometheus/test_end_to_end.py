@@ -72,6 +72,22 @@ def test_crashing_driver_is_one_alert_that_names_its_cards_and_resolves(driver, 
         wait_for(lambda: not summaries())
 
 
+def test_alert_of_a_lost_card_stays_through_a_pause(machine, driver, config, tmp_path):
+    with prometheus(tmp_path, config) as server:
+
+        def lost():
+            alerts = server.api("alerts")["alerts"]
+            return [each for each in alerts if each["annotations"]["summary"] == SUMMARY]
+
+        driver.set_devices(gpu(0xC1))
+        [before] = wait_for(lost)
+        machine.run("pause")
+        # Only the paused form of the alert has this value.
+        [during] = wait_for(lambda: [each for each in lost() if float(each["value"]) == 0])
+    assert during["activeAt"] == before["activeAt"]
+    assert during["annotations"]["action"] == "inspect"
+
+
 def test_lost_card_arrives_as_one_page_that_names_it_and_resolves(
     driver, config, webhook, tmp_path
 ):
