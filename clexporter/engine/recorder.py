@@ -27,7 +27,7 @@ class Recorder:
         self.own_policy = policy
         """That of this process's config file."""
         self.disagrees = False
-        """Another process has stored other cards than this one last listed."""
+        """Another process has stored other devices than this one last listed."""
         self.locks = Locks(directory)
         self._procfs = procfs
         self._store = SnapshotStore(directory)
@@ -82,4 +82,4 @@ class Recorder:
 
 
 def _presence(host: Host) -> dict[str, Presence]:
-    return {card.id: card.presence for card in host.cards}
+    return {partition.id: card.presence for card, partition in host.devices()}

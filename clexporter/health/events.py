@@ -6,6 +6,7 @@ from typing import Any
 
 from clexporter.health.log_lines import new_lines
 from clexporter.health.operator_actions import named_cards
+from clexporter.inventory.presence import all_partitions
 from clexporter.model.card import Card, Presence
 from clexporter.model.duration import format_duration
 from clexporter.model.event import Event, EventKind
@@ -159,7 +160,7 @@ def _settings(card: Card) -> dict[str, str]:
         "driver": f"{device.driver} {device.driver_version}" if device.driver_version else "",
         "firmware": card.vbios,
         "power limit": f"{watts:.0f} W" if watts else "",
-        "number of partitions": str(len(card.partitions)),
+        "number of partitions": str(len(all_partitions(card))),
     }
 
 
@@ -199,7 +200,7 @@ def _job_events(old: Card | None, card: Card, now: float) -> Iterator[Event]:
 
 def _all_faults(card: Card | None) -> dict[tuple[int, Reason], tuple[str, Fault]]:
     """By the partition's place, since its label changes with the slot. The card's own are at 0."""
-    owners = [("", card), *((each.id, each) for each in card.partitions)] if card else []
+    owners = [("", card), *((each.id, each) for each in all_partitions(card))] if card else []
     return {
         (place, reason): (label, fault)
         for place, (label, owner) in enumerate(owners)

@@ -34,9 +34,8 @@ def with_survey(host: Host, survey: Survey) -> Host:
     lost = [card for card in unseen if not _is_hidden(card, survey)]
     cards = present + [replace(card, presence=_whereabouts(card, lost, survey)) for card in lost]
 
-    standing = {card.id for card in host.cards if card.presence is Presence.UNLISTED}
-    on_bus = unlisted_cards(survey, cards + hidden, standing)
-    cards += [_kept(card, host, survey) for card in on_bus if card.id not in host.forgotten]
+    for card in _unlisted(host, survey, cards + hidden):
+        (hidden if _is_hidden(card, survey) else cards).append(card)
     addresses = set(map(str, survey.bus)) - {card.id for card in present}
     return replace(
         host,
@@ -52,10 +51,26 @@ def with_survey(host: Host, survey: Survey) -> Host:
 
 
 def as_stored(host: Host, survey: Survey) -> Host:
-    """With the cards that were hidden from whoever listed last, but are not from this process."""
+    """With all that was hidden from whoever listed last, but is not from this process."""
     shown = [card for card in host.hidden if not _is_hidden(card, survey)]
     hidden = tuple(card for card in host.hidden if _is_hidden(card, survey))
-    return replace(host, cards=_in_order([*host.cards, *shown]), hidden=hidden)
+    cards = (_with_hidden_partitions(card, survey) for card in (*host.cards, *shown))
+    return replace(host, cards=_in_order(cards), hidden=hidden)
+
+
+def _with_hidden_partitions(card: Card, survey: Survey) -> Card:
+    if not card.hidden_partitions or survey.may_hide(card.device.vendor_id or 0):
+        return card
+    sighting = replace(card.sighting, hiding="")
+    return replace(card, partitions=all_partitions(card), hidden_partitions=(), sighting=sighting)
+
+
+def all_partitions(card: Card) -> tuple[Partition, ...]:
+    """The hidden ones too."""
+    if not card.hidden_partitions:
+        return card.partitions
+    both = (*card.partitions, *card.hidden_partitions)
+    return tuple(sorted(both, key=lambda partition: label_order(partition.device)))
 
 
 def _in_order(cards: Iterable[Card]) -> tuple[Card, ...]:
@@ -100,7 +115,7 @@ def _carried_partitions(
     card: Card, old: Card
 ) -> tuple[tuple[Partition, ...], tuple[Partition, ...]]:
     """Those that are listed, with their histories, and those that this process's variables hide."""
-    known = sorted((*old.partitions, *old.hidden_partitions), key=lambda p: label_order(p.device))
+    known = all_partitions(old)
     if len(known) == len(card.partitions):
         pairs = zip(known, card.partitions, strict=True)
         return tuple(replace(before, device=now.device) for before, now in pairs), ()
@@ -206,12 +221,19 @@ def _whereabouts(card: Card, lost: Sequence[Card], survey: Survey) -> Presence:
     return Presence.ABSENT
 
 
-def _kept(unlisted: Card, host: Host, survey: Survey) -> Card:
-    """With what its sensors have told so far."""
-    earlier = host.card(unlisted.id)
-    if earlier and earlier.presence is Presence.UNLISTED:
-        return replace(earlier, partitions=(Partition(unlisted.device),))
-    return _with_key(unlisted, survey)
+def _unlisted(host: Host, survey: Survey, others: Sequence[Card]) -> list[Card]:
+    """The cards that only the bus knows of, with what their sensors and the log have told."""
+    standing = {card.id: card for card in host.known if card.presence is Presence.UNLISTED}
+    if not survey.bus and not survey.bus_is_known:  # so nothing says that one has left it
+        taken = {card.id for card in others}
+        return [card for card in standing.values() if card.id not in taken]
+    return [
+        replace(standing[card.id], partitions=card.partitions)
+        if card.id in standing
+        else _with_key(card, survey)
+        for card in unlisted_cards(survey, others, set(standing))
+        if card.id not in host.forgotten
+    ]
 
 
 def _uninstalled(cards: Sequence[Card], survey: Survey) -> tuple[Listing, ...]:

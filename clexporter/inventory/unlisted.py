@@ -41,9 +41,9 @@ def unlisted_cards(survey: Survey, known: Sequence[Card], standing: set[str]) ->
             continue
         vendor_is_up = found.vendor_id in listed_vendors
         excused = survey.may_hide(found.vendor_id) or (survey.booting and not vendor_is_up)
-        if unasked and str(address) not in standing:
+        if (unasked or excused) and str(address) not in standing:
             continue
-        if not excused and _is_for_computing(found, vendor_is_up):
+        if _is_for_computing(found, vendor_is_up):
             reading = survey.reading(address)
             device = from_bus(found, reading.model if reading else "")
             cards.append(Card(device.id, (Partition(device),), Presence.UNLISTED))

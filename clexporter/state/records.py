@@ -45,8 +45,11 @@ def to_records(host: Host) -> Records:
 
 
 def _stored_part(card: Card) -> Card:
-    partitions = tuple(replace(each, verdict=_NO_VERDICT) for each in card.partitions)
-    return replace(card, partitions=partitions, **_NEVER_STORED)
+    shown, hidden = (
+        tuple(replace(each, verdict=_NO_VERDICT) for each in partitions)
+        for partitions in (card.partitions, card.hidden_partitions)
+    )
+    return replace(card, partitions=shown, hidden_partitions=hidden, **_NEVER_STORED)
 
 
 def from_records(records: Mapping[str, Record], live: Host) -> Host:
@@ -81,7 +84,7 @@ def encode(record: Record) -> str:
     if isinstance(record, Card):
         for name in _NEVER_STORED:
             del document[name]
-        for partition in document["partitions"]:
+        for partition in (*document["partitions"], *document["hidden_partitions"]):
             del partition["verdict"]
     return msgspec.json.encode(document).decode()
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from clexporter.health.context import Context
-from clexporter.inventory.presence import same_chip
+from clexporter.inventory.presence import all_partitions, same_chip
 from clexporter.model.card import Card, Presence
 from clexporter.model.faults import Reason
 from clexporter.model.quantity import format_bytes
@@ -28,11 +28,10 @@ def on_listing(card: Card, before: Card | None, context: Context) -> Card:
     memory = min(each.global_memory_bytes or 0 for each in devices)
     if card.device.features.unified_memory:
         memory = 0
-    on_chip = (
-        other.present and same_chip(card.device, each.device)
-        for other, each in context.host.devices()
-    )
-    most = _high_water(card, units, memory, (sum(on_chip) or 1) + len(card.hidden_partitions))
+    there = (*(other for other in context.host.cards if other.present), *context.host.hidden)
+    on_chip = (other for other in there if same_chip(card.device, other.device))
+    partitions = sum(len(all_partitions(other)) for other in on_chip)
+    most = _high_water(card, units, memory, partitions or 1)
     card = card.remember(Reason.CAPACITY_LOST, most)
 
     losses = []

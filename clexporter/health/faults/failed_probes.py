@@ -14,6 +14,7 @@ _REASONS = {
     Outcome.CRASH: Reason.CRASH,
     Outcome.ERROR: Reason.ERROR,
 }
+_UNASKED = (DriverStatus.NOT_INSTALLED, DriverStatus.PAUSED)
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,7 +53,7 @@ def on_listing(card: Card, before: Card | None, context: Context) -> Card:
     viewpoint = context.seen.survey.viewpoint
     if not card.present:
         listing = context.host.listing(card.device.driver)
-        asked = listing is not None and listing.status is not DriverStatus.NOT_INSTALLED
+        asked = listing is not None and listing.status not in _UNASKED and not listing.cause
         lost = card.presence is not Presence.AWAITED and asked
         # A process that never saw the card may merely lack its driver, or the right to open it.
         if lost and viewpoint == card.sighting.viewpoint:
