@@ -55,7 +55,7 @@ def cause_first(card: Card, sighting: Fault) -> Card:
     evidence = sorted(
         fault.evidence, key=lambda each: (each.data.get("after_effect", False), not each.logged)
     )
-    since = min(fault.since, sighting.since, key=lambda moment: moment.wall)
+    since = min(fault.since, sighting.since)
     fault = replace(fault, since=since, evidence=tuple(evidence))
     return replace(card, faults={**card.faults, fault.reason: fault})
 

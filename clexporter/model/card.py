@@ -144,7 +144,7 @@ class Card(Judged):
     @property
     def last_verified(self) -> Moment | None:
         moments = filter(None, (each.history.last_verified for each in self.partitions))
-        return max(moments, key=lambda moment: moment.wall, default=None)
+        return max(moments, default=None)
 
     def is_called(self, name: str) -> bool:
         return plain_id(name) in map(plain_id, self.names)

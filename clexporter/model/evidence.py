@@ -59,7 +59,7 @@ class Fault:
         return replace(
             later,
             since=self.since,
-            last_seen=max(self.last_seen, later.last_seen, key=lambda moment: moment.wall),
+            last_seen=max(self.last_seen, later.last_seen),
             action=weightiest((self.action, later.action)) or later.action,
             evidence=tuple(evidence),
             not_clearable=later.not_clearable or self.not_clearable,

@@ -96,7 +96,7 @@ class History:
     def passed_last(self) -> bool:
         """Whether no failure has followed its last right result. A light one has no figures."""
         verified, failure = self.last_verified, self.last_failure
-        since_failure = verified is not None and (not failure or verified.wall > failure.at.wall)
+        since_failure = verified is not None and (not failure or failure.at < verified)
         return bool(self.figures) or since_failure
 
     @property

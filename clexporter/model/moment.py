@@ -21,6 +21,12 @@ class Moment:
     def earlier_by(self, seconds: float) -> "Moment":
         return Moment(self.wall - seconds, self.boot, self.uptime - seconds)
 
+    def __lt__(self, other: "Moment") -> bool:
+        """Within one boot, whatever the wall clock did between the two."""
+        if self.boot and self.boot == other.boot:
+            return self.uptime < other.uptime
+        return self.wall < other.wall
+
     def is_after(self, other: "Moment") -> bool:
         """Call it on a moment of this boot, which follows all of any other."""
         return self.boot != other.boot or self.uptime > other.uptime

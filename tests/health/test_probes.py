@@ -115,3 +115,10 @@ def test_history_is_bounded(healthy):
         healthy.probes(conditions=str(number))
     history = healthy.history()
     assert (len(history.recent), len(history.baselines)) == (RECENT_POINTS, 4)
+
+
+@pytest.mark.parametrize("outcome", ["crash", "inconclusive"])
+def test_failed_probe_is_the_last_though_the_clock_was_set_back(healthy, outcome):
+    healthy.now = replace(healthy.now, wall=healthy.now.wall - 9000)
+    healthy.probes(outcome)
+    assert healthy.states == {A: "unknown"}

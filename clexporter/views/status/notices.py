@@ -144,7 +144,7 @@ def _trouble(listing: Listing) -> str:
 
 def _since(cards: Sequence[Card], reason: Reason) -> Moment | None:
     starts = (card.faults[reason].since for card in cards if reason in card.faults)
-    return min(starts, key=lambda moment: moment.wall, default=None)
+    return min(starts, default=None)
 
 
 def _driver_notice(listing: Listing, lost: Sequence[Card]) -> Notice:

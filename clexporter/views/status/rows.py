@@ -126,7 +126,7 @@ def _row(card: Card, host: Host, now: Moment, told_once: Sequence[Reason]) -> Ro
 
 def _passed_last(partition: Partition) -> bool:
     verified, failure = partition.history.last_verified, partition.history.last_failure
-    return verified is not None and (failure is None or failure.at.wall < verified.wall)
+    return verified is not None and (failure is None or failure.at < verified)
 
 
 def _faults(card: Card, told_once: Sequence[Reason]) -> tuple[ShownFault, ...]:
@@ -154,7 +154,7 @@ def _last_known(card: Card, host: Host, now: Moment) -> str:
         return ""
     moments = [fault.last_seen for p in card.partitions for fault in p.verdict.faults.values()]
     moments += filter(None, [card.last_verified])
-    latest = max(moments, key=lambda moment: moment.wall, default=None)
+    latest = max(moments, default=None)
     if latest is None:
         return ""
     word = "Last seen" if host.listed else "State as of"
