@@ -27,8 +27,10 @@ def log_changes(old: Host, new: Host) -> None:
 def _log_host(old: Host, new: Host) -> None:
     if new.listed and not new.listings and not new.pause and (old.listings or not old.listed):
         log.warning("no OpenCL driver is installed; `clexporter devices` says what to install")
-    if new.pause and new.pause != old.pause:
+    if new.pause and not old.pause:
         log.info("paused", extra={"duration": format_duration(new.pause.seconds)})
+    elif new.pause != old.pause and new.pause:
+        log.info("pause renewed", extra={"in_all": format_duration(round(new.pause.seconds))})
     elif old.pause and not new.pause:
         log.info("resumed")
     if new.state_problem and not old.state_problem:

@@ -28,7 +28,7 @@ def named_cards(host: Host, action: OperatorAction) -> list[Card]:
 
 def with_action(host: Host, action: OperatorAction, context: Context) -> Host:
     if isinstance(action, Paused) and not action.device_ids:
-        return replace(host, pause=Pause(action.at, action.seconds))
+        return replace(host, pause=_renewed(host.pause, action))
     if isinstance(action, Resumed) and not action.device_ids:
         return replace(host, pause=None).map_cards(lambda card: replace(card, pause=None))
     for card in named_cards(host, action):
@@ -41,10 +41,16 @@ def with_action(host: Host, action: OperatorAction, context: Context) -> Host:
             case Rebaselined():
                 host = host.with_card(_rebaselined(card, action, context))
             case Paused():
-                host = host.with_card(replace(card, pause=Pause(action.at, action.seconds)))
+                host = host.with_card(replace(card, pause=_renewed(card.pause, action)))
             case Resumed():
                 host = host.with_card(replace(card, pause=None))
     return host
+
+
+def _renewed(pause: Pause | None, action: Paused) -> Pause:
+    """It keeps its start, which is the time of the last known state."""
+    start = pause.start if pause else action.at
+    return Pause(start, action.at.since(start) + action.seconds)
 
 
 def _cleared(judged: _Judged) -> _Judged:

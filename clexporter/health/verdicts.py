@@ -22,8 +22,8 @@ def with_verdicts(host: Host, now: Moment, policy: Policy) -> Host:
     targets = {card.id for card in benchmark_targets(host)}
 
     def judged(card: Card) -> Card:
-        pause = host.pause or card.pause
-        as_of = pause.start if pause else now  # a pause keeps the last known state
+        # A pause keeps the last known state.
+        as_of = min((pause.start for pause in (host.pause, card.pause) if pause), default=now)
         return card.map_partitions(
             lambda each: replace(
                 each, verdict=_verdict(card, each, host, card.id in targets, as_of, policy)

@@ -202,3 +202,13 @@ def test_long_pause_keeps_the_last_state_and_takes_no_notice_of_maintenance(heal
     assert healthy.states == {A: "healthy"}
     healthy.does(Resumed, *slots)
     assert healthy.states == {A: "unknown"}
+
+
+@pytest.mark.parametrize(("first", "second"), [((), ()), ((A,), (A,)), ((A,), ())])
+def test_second_pause_keeps_the_last_state_and_lasts_as_long_as_asked(healthy, first, second):
+    healthy.does(Paused, *first, seconds=7200)
+    healthy.wait(5000)
+    healthy.does(Paused, *second, seconds=9000)
+    assert healthy.states == {A: "healthy"}
+    pause = healthy.host.pause or healthy.host.card(A).pause
+    assert pause.seconds_left(healthy.now) == 9000 - 60

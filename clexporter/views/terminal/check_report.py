@@ -127,7 +127,9 @@ class Report:
     def _doubt(self, checked: Checked, verdict: Verdict) -> Iterator[str]:
         result = checked.result
         if result is None:
-            if verdict.state is not State.HEALTHY:
+            if checked.card.pause:
+                yield "paused"  # its state is as old as the pause
+            elif verdict.state is not State.HEALTHY:
                 yield verdict.state
         elif result.outcome is Outcome.BUSY:
             yield "busy"
