@@ -39,7 +39,8 @@ def apply(host: Host, seen: Observation, policy: Policy) -> tuple[Host, tuple[Ev
     after = _with_observation(after, Context(after, seen, policy))
     after = _with_expected(after, policy)
     after = faults.run("on_host", after, Context(after, seen, policy))
-    after = after.map_cards(lambda card: _with_job_end(card, host, seen))
+    earlier = {card.key: card for card in host.known}
+    after = after.map_cards(lambda card: _with_job_end(card, earlier.get(card.key), seen))
     after = with_verdicts(_standing_down(after), seen.at, policy)
     return after, tuple(events_of(host, after, seen))
 
@@ -147,9 +148,8 @@ def _with_recovered(card: Card, seen: Recovered) -> Card:
     return card
 
 
-def _with_job_end(card: Card, before: Host, seen: Observation) -> Card:
+def _with_job_end(card: Card, earlier: Card | None, seen: Observation) -> Card:
     """Remembers a job's end until the next right result, which is then an event."""
-    earlier = before.card(card.id)
     if earlier and set(earlier.jobs) - set(card.jobs):
         return replace(card, job_ended_at=seen.at.wall)
     verified = card.job_ended_at and card.last_verified == seen.at

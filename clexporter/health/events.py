@@ -7,6 +7,7 @@ from typing import Any
 from clexporter.health.log_lines import new_lines
 from clexporter.health.operator_actions import named_cards
 from clexporter.inventory.presence import all_partitions
+from clexporter.inventory.retired import with_lasting_faults_only
 from clexporter.model.card import Card, Presence
 from clexporter.model.duration import format_duration
 from clexporter.model.event import Event, EventKind
@@ -50,6 +51,7 @@ def events_of(before: Host, after: Host, seen: Observation) -> Iterator[Event]:
         yield Event(time=now, kind=EventKind.CHANGED, text=text, data=data)
 
     earlier = {card.key: card for card in before.known}
+    retired = {card.key: card for card in before.retired}
     for card in after.known:
         old = earlier.pop(card.key, None)
         if isinstance(seen, Probed):
@@ -60,10 +62,21 @@ def events_of(before: Host, after: Host, seen: Observation) -> Iterator[Event]:
         if old:
             yield from _change_events(old, card, seen)
         yield from _job_events(old, card, now)
-        yield from _fault_events(old, card, now)
+        if old is None and card.key in retired:
+            brought_back = _fault_events(_as_retired(retired[card.key]), card, now)
+            yield from (replace(event, time=now) for event in brought_back)
+        else:
+            yield from _fault_events(old, card, now)
     for old in earlier.values():
+        yield from _job_events(old, _as_retired(old), now)
+        yield from _fault_events(old, _as_retired(old), now)
         how = "was forgotten" if isinstance(seen, Forgotten) else "is no longer in its slot"
         yield _event(old, now, EventKind.CARD_WENT, f"{old.device.model} {how}.")
+
+
+def _as_retired(card: Card) -> Card:
+    """Its jobs and its other faults end as it goes, but the lasting ones wait for its return."""
+    return replace(with_lasting_faults_only(card), jobs=())
 
 
 def describe_job(job: Workload) -> str:

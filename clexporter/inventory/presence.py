@@ -95,7 +95,7 @@ def _newcomer(card: Card, host: Host, survey: Survey) -> Card:
 def _carried(card: Card, old: Card) -> Card:
     """The listed card, with what was known of it."""
     if old.presence is Presence.FORGOTTEN:
-        old = retired.returned(old)
+        old = retired.with_lasting_faults_only(old)
     if old.id != card.id:
         old = replace(old, reading=None, busy=None)
     partitions, hidden = _carried_partitions(card, old)

@@ -31,11 +31,12 @@ def forget(host: Host, card: Card, now: Moment) -> Host:
     )
 
 
-def returned(forgotten: Card) -> Card:
-    """It starts afresh, but for its lasting faults and what their rules remember."""
+def with_lasting_faults_only(card: Card) -> Card:
+    """As a forgotten card comes back: afresh, but for those and what their rules remember."""
     return replace(
-        forgotten,
-        partitions=tuple(Partition(each.device) for each in forgotten.partitions),
-        faults={why: fault for why, fault in forgotten.faults.items() if FAULTS[why].lasting},
-        notes={why: notes for why, notes in forgotten.notes.items() if FAULTS[why].lasting},
+        card,
+        partitions=tuple(Partition(each.device) for each in card.partitions),
+        hidden_partitions=(),
+        faults={why: fault for why, fault in card.faults.items() if FAULTS[why].lasting},
+        notes={why: notes for why, notes in card.notes.items() if FAULTS[why].lasting},
     )

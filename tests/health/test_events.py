@@ -107,3 +107,28 @@ def test_job_is_told_with_the_verifications_before_and_after_it(quiet):
 def test_each_operator_action_is_told(quiet, action, fields, words):
     quiet.does(action, A, user="root", **fields)
     assert told(quiet)[0] == ("operator", f"User root ran `{words}`.")
+
+
+def test_forgetting_ends_absence_and_jobs_and_a_return_repeats_no_event(story):
+    story.lists(device(A, "bad"), device(B))
+    story.senses(reading(busy=True, workloads=(JOB,)))
+    story.probes("wrong_result")
+    story.lists(device(B))
+    story.events.clear()
+    story.does(Forgotten, A)
+    story.lists(device(A, "bad"), device(B))
+    assert [(each.kind, each.reason) for each in story.events] == [
+        ("operator", None),
+        ("job_ended", None),
+        ("fault_ended", "absent"),
+        ("card_went", None),
+        ("card_came", None),
+    ]
+
+
+def test_new_card_is_not_verified_after_the_job_of_the_one_it_replaced(story):
+    story.lists(device(A, "old"))
+    story.senses(reading(busy=True, workloads=(JOB,)))
+    story.lists(device(A, "new"))
+    story.probes()
+    assert "verified" not in dict(told(story))
