@@ -94,6 +94,7 @@ class Recovered(Observation):
     found: float
     """Unix time."""
     of_partition: bool = False
+    uuid: str = ""
 
 
 @dataclass(frozen=True, slots=True)

@@ -11,6 +11,7 @@ from urllib.parse import quote_plus, unquote_plus
 
 from clexporter.model.card import Card, Partition
 from clexporter.model.faults import Reason
+from clexporter.model.host import Host
 from clexporter.model.moment import Moment
 from clexporter.model.observation import Recovered
 from clexporter.state.directory import ensure_file
@@ -44,12 +45,21 @@ def read(directory: Path, now: Moment) -> dict[str, Recovered]:
         for entry in entries:
             if entry.name.startswith(_PREFIX):
                 with contextlib.suppress(OSError, ValueError):
-                    owner, label, reason, text = map(unquote_plus, entry.name.split(",")[1:])
+                    owner, label, uuid, reason, text = map(unquote_plus, entry.name.split(",")[1:])
                     time, of_partition = entry.stat().st_mtime, owner == "partition"
                     found[entry.name] = Recovered(
-                        now, label, Reason(reason), text, time, of_partition
+                        now, label, Reason(reason), text, time, of_partition, uuid
                     )
     return found
+
+
+def knows_card(host: Host, marker: Recovered) -> bool:
+    """A new card was not stored either, so its marker must wait for a listing."""
+    return any(
+        marker.device_id in (card.id, each.id) and marker.uuid == each.device.uuid
+        for card in host.known
+        for each in card.partitions
+    )
 
 
 def _names(records: Mapping[str, Record]) -> Iterator[str]:
@@ -59,5 +69,5 @@ def _names(records: Mapping[str, Record]) -> Iterator[str]:
             for owner in owners:
                 for reason, fault in owner.faults.items():
                     kind = "card" if isinstance(owner, Card) else "partition"
-                    parts = kind, owner.id, reason, fault.evidence[0].text
+                    parts = kind, owner.id, owner.device.uuid, reason, fault.evidence[0].text
                     yield (_PREFIX + ",".join(map(quote_plus, parts)))[:_MAX_NAME]

@@ -11,8 +11,9 @@ from pathlib import Path
 
 from clexporter.health.apply import apply
 from clexporter.model.event import Event, EventKind
+from clexporter.model.faults import FAULTS
 from clexporter.model.host import Host
-from clexporter.model.observation import Observation
+from clexporter.model.observation import Observation, Recovered
 from clexporter.model.policy import Policy
 from clexporter.state import database, events, markers, records, schema
 
@@ -39,6 +40,9 @@ class SnapshotStore:
         self._own_markers: set[str] = set()
         self._taken_markers: set[str] = set()
         """Those of others whose faults are in memory already."""
+        self._new_markers: dict[str, Recovered] = {}
+        self._waiting_markers: set[str] = set()
+        """Those of the new ones whose cards are not known."""
         self._write_again_at = 0.0
 
     def record(self, seen: Sequence[Observation], policy: Policy | None) -> Host:
@@ -47,16 +51,16 @@ class SnapshotStore:
         Without a policy, the stored one judges them.
         """
         if self._path is None:
-            self.host, _ = _applied(self.host, seen, policy)
+            self.host, _ = self._apply(seen, policy)
             return self.host
         found = markers.read(self._path.parent, seen[0].at)
-        # Markers come first, so that `clear` finds their faults.
         new = found.keys() - self._own_markers - self._taken_markers
-        seen = [*(found[name] for name in sorted(new)), *seen]
+        self._new_markers = {name: found[name] for name in sorted(new)}
         problem = self.host.state_problem
         try:
             if self._store_or_start_over(self._path, seen, policy):
-                markers.remove(self._path.parent, set(found))
+                kept = {n for n in self._waiting_markers if FAULTS[found[n].reason].lasting}
+                markers.remove(self._path.parent, found.keys() - kept)
                 self._own_markers, self._taken_markers = set(), set()
                 return self.host
         except database.FAILURES as error:
@@ -64,7 +68,7 @@ class SnapshotStore:
             self._write_again_at = time.monotonic() + _RETRY_SECONDS
         self._keep_in_memory(self._path, seen, policy, problem)
         if not self.host.state_unread:
-            self._taken_markers |= new
+            self._taken_markers |= new - self._waiting_markers
         return self.host
 
     def is_current(self) -> bool:
@@ -76,6 +80,20 @@ class SnapshotStore:
                 return _read_head(connection) == self._head and not self.host.state_problem
         except database.FAILURES:
             return False
+
+    def _apply(
+        self, seen: Sequence[Observation], policy: Policy | None
+    ) -> tuple[Host, list[Event]]:
+        """Markers come first, so that `clear` finds their faults."""
+        host, made = self.host, list[Event]()
+        usable = {
+            n: each for n, each in self._new_markers.items() if markers.knows_card(host, each)
+        }
+        self._waiting_markers = self._new_markers.keys() - usable.keys()
+        for each in (*usable.values(), *seen):
+            host, new = apply(host, each, policy or host.policy or Policy())
+            made += new
+        return host, made
 
     def _store_or_start_over(
         self, path: Path, seen: Sequence[Observation], policy: Policy | None
@@ -108,11 +126,11 @@ class SnapshotStore:
                 raise PermissionError("it is read-only for this user")
             if resting:
                 return False
-            host, made = _applied(self.host, seen, policy)
+            host, made = self._apply(seen, policy)
             if made or self._unstored_events or records.to_records(host) != self._stored:
                 connection.execute("BEGIN IMMEDIATE")
                 if self._catch_up(connection):
-                    host, made = _applied(self.host, seen, policy)
+                    host, made = self._apply(seen, policy)
                 self._write(connection, host, made)
         self.host = replace(host, state_problem="", state_unread=False)
         return True
@@ -148,7 +166,7 @@ class SnapshotStore:
     def _keep_in_memory(
         self, path: Path, seen: Sequence[Observation], policy: Policy | None, problem: str
     ) -> None:
-        host, made = _applied(self.host, seen, policy)
+        host, made = self._apply(seen, policy)
         self._hold(made)
         unread = not self._head[0] and database.may_hold_faults(path)
         self.host = replace(host, state_problem=problem, state_unread=unread)
@@ -173,16 +191,6 @@ def read_host(directory: Path) -> Host:
 def _read_records(connection: sqlite3.Connection) -> records.Records:
     rows = connection.execute("SELECT key, document FROM records")
     return {key: records.decode(key, document) for key, document in rows}
-
-
-def _applied(
-    host: Host, seen: Sequence[Observation], policy: Policy | None
-) -> tuple[Host, list[Event]]:
-    made: list[Event] = []
-    for each in seen:
-        host, new = apply(host, each, policy or host.policy or Policy())
-        made += new
-    return host, made
 
 
 def _read_head(connection: sqlite3.Connection) -> tuple[str, int]:

@@ -14,7 +14,7 @@ from clexporter.state import snapshot_store
 from clexporter.state.database import FILE_NAME
 from clexporter.state.events import read_days, read_events
 from clexporter.state.snapshot_store import SnapshotStore
-from tests.health.values import A, B, reading
+from tests.health.values import A, B, Story, device, reading
 from tests.machine import ROOT
 from tests.state.stores import NOW, load, probe, record, runs, sql
 
@@ -164,3 +164,21 @@ def test_link_in_the_files_place_is_not_followed(tmp_path):
     (tmp_path / FILE_NAME).symlink_to(tmp_path / "elsewhere")
     assert "not a regular file" in load(tmp_path).state_problem
     assert (tmp_path / "elsewhere").read_bytes() == b""
+
+
+@pytest.mark.parametrize("disk", [full_disk, contextlib.nullcontext])
+@pytest.mark.parametrize(("uuid", "found"), [("bad", ["wrong_result"]), ("its successor", [])])
+def test_wrong_result_of_a_card_that_was_never_stored_waits_for_that_card(
+    tmp_path, disk, uuid, found
+):
+    first, second = Story(), Story()
+    first.lists(device(A, "bad"))
+    first.probes("wrong_result")
+    second.lists(device(A, uuid))
+    with full_disk():
+        record(SnapshotStore(tmp_path), *first.seen)
+    store = SnapshotStore(tmp_path)
+    with disk():
+        record(store)
+        record(store, *second.seen)
+        assert faults(record(store)) == [found]
