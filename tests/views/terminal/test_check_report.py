@@ -6,7 +6,7 @@ from clexporter.config.parser import parse
 from clexporter.config.policy_reader import read_policy
 from clexporter.health.differences import differences
 from clexporter.model.action import Action
-from clexporter.model.observation import Started
+from clexporter.model.observation import Paused, Started
 from clexporter.model.probe import Outcome, ProbeResult
 from clexporter.model.reading import Link
 from clexporter.views.metrics.exposition import METRICS
@@ -142,3 +142,9 @@ def test_link_and_sag_that_differ_are_pointed_out_and_an_idle_link_is_not():
     assert (
         found[0]["pcie_width"] == "Its PCIe link is x8, where 2 other cards of its model have x16."
     )
+
+
+def test_stored_verdict_of_a_paused_card_resumes_no_node():
+    story = host()
+    story.does(Paused, B, seconds=86400)
+    assert outcome(story, "--stored") == (3, f"{B} paused")
