@@ -94,9 +94,10 @@ def main():
     print("| Card | Without a config file | With `expect` | Checks |\n|---|---|---|--:|")
     with tempfile.TemporaryDirectory() as name:
         directory = Path(name)
-        library, passed = build(directory), True
+        library, kernels, passed = build(directory), directory / "kernels", True
         for scene in (new_host, every_other_probe):
-            with Machine(library, directory / "kernels", directory / scene.__name__) as machine:
+            with Machine(library, kernels, directory / scene.__name__) as machine:
+                machine.env["CLEXPORTER_BENCHMARK_TIMEOUT"] = "3m"  # eight cards share one CPU
                 passed &= scene(machine)
     return 0 if passed else 1
 
