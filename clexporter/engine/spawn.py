@@ -31,8 +31,17 @@ class Kind(Enum):
     """Of worker. The value is what a spare one imports while it waits."""
 
     LISTING = ("clexporter.worker.opencl.listing",)
-    SENSORS = ("clexporter.worker.sensors.survey",)
-    PROBE = ("clexporter.worker.probes.suite", "clexporter.worker.opencl.listing", "numpy.random")
+    SENSORS = ("clexporter.worker.sensors.survey", "clexporter.worker.sensors.nvidia")
+    PROBE = (
+        "numpy.random",
+        "clexporter.state.locks",
+        "clexporter.worker.opencl.listing",
+        "clexporter.worker.preload",
+        "clexporter.worker.probes.full_width.cases",
+        "clexporter.worker.probes.suite",
+        "clexporter.worker.sensors.affinity",
+        "clexporter.worker.sensors.nvidia",
+    )
 
 
 class WorkerProcess:

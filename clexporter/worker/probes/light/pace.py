@@ -60,7 +60,7 @@ def pace_from(cycles: NDArray[np.uint32], trace: NDArray[np.uint32]) -> Pace:
     all_cycles = (cycles[:, -1, 1] - cycles[:, 0, 0]).sum(dtype=np.float64)
     nanoseconds = (trace[:, 2] - trace[:, 1]).sum(dtype=np.float64)
     clock = round(float(1e9 * all_cycles / nanoseconds), -6) if nanoseconds else None
-    return Pace(len(np.unique(units)), per_cycle, clock)
+    return Pace(len(set(units.tolist())), per_cycle, clock)
 
 
 def _expected_sums(factor: int, salt: int) -> NDArray[np.float32]:

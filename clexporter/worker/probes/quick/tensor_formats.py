@@ -28,7 +28,7 @@ class Format:
     """With whole numbers up to this, the sums stay exact by at least twelve standard deviations."""
     exponent_spread: int
     """How far each row, column and depth may be scaled, in powers of two, without an overflow."""
-    typical: float = 0.5
+    typical: float = 0.25
     """The standard deviation of random operands before they are scaled."""
 
     @property
@@ -61,7 +61,7 @@ def _e4m3(values: Values) -> NDArray[np.uint8]:
 
 FP16 = Format("f16", "f32", 16, _as(np.float16), 11, 2.0**-24, 65504, 511, 6)
 BF16 = Format("bf16", "f32", 16, _bf16, 8, 2.0**-133, 2.0**127, 127, 50)
-FP8 = Format("e4m3", "f32", 8, _e4m3, 4, 2.0**-9, 448, 7, 3)  # sums keep only 13 bits
+FP8 = Format("e4m3", "f32", 8, _e4m3, 4, 2.0**-9, 448, 7, 3, typical=0.5)  # sums keep only 13 bits
 TF32 = Format("tf32", "f32", 32, _as(np.float32), 11, 2.0**-136, 2.0**127, 511, 50)
 INT8 = Format("s8", "s32", 8, _as(np.int8), 7, 1, 127, 63, 0, typical=40)
 FP64 = Format("f64", "f64", 64, _as(np.float64), 53, 2.0**-1074, 2.0**1023, 2**22, 480)

@@ -57,7 +57,8 @@ class TracedKernel:
         """Add to the findings. The last launches must have been the long ones."""
         if not self._launches:
             return
-        covered = len(np.unique([launch[:, 0] for launch in self._launches]))
+        # Not by np.unique, which in this form imports numpy.ma and so takes 50 ms.
+        covered = len({unit for launch in self._launches for unit in launch[:, 0].tolist()})
         slow = set.intersection(*map(_slow_units, self._launches[-_JUDGED_LAUNCHES:]))
         findings = self._session.findings
         earlier = findings.units or Units(covered)
