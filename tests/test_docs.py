@@ -40,7 +40,9 @@ def test_links_lead_somewhere(page):
 @each_page
 def test_metrics_and_flags_that_are_named_exist(page):
     text = page.read_text()
-    metrics = set(re.findall(r"\bopencl_(?:device|driver|benchmark|diagnostic)s?_\w*[a-z]\b", text))
+    # After a colon it is a recorded series, which tests/prometheus/test_names.py checks.
+    name = r"(?<!:)\bopencl_(?:device|driver|benchmark|diagnostic)s?_\w*[a-z]\b"
+    metrics = set(re.findall(name, text))
     flags = set(re.findall(r"--(?:benchmark|inventory|sensors|devices|state)\.[a-z-]+", text))
     assert metrics <= {metric.name for metric in METRICS}
     assert flags <= {flag.name for flag in FLAGS}
