@@ -12,23 +12,40 @@ from pathlib import Path
 _LITTER_SECONDS = 3600
 _TRIAL = "trial-"
 _HEALED = "healed"
+# They win over XDG_CACHE_HOME. Each is given with its driver's place in our own directory.
+_DRIVER_VARIABLES = {
+    "CUDA_CACHE_PATH": "nvidia",
+    "POCL_CACHE_DIR": "pocl/kcache",
+    "MESA_SHADER_CACHE_DIR": "mesa",
+    "NEO_CACHE_DIR": "intel",
+    "AMD_COMGR_CACHE_DIR": "comgr",
+}
 
 
 def cache_environment() -> dict[str, str]:
     """The variables that point drivers at a usable directory, which is tidied."""
     directory = _best_directory()
     _remove_litter(directory)
-    return {
-        "XDG_CACHE_HOME": str(directory),  # PoCL, Mesa, Intel, ROCm
-        "CUDA_CACHE_PATH": os.environ.get("CUDA_CACHE_PATH") or str(directory / "nvidia"),
-    }
+    # A cache that the operator has placed may be the jobs' too. It is never emptied, but left.
+    was_damaged = os.path.lexists(directory / _HEALED)
+    return _all_in(directory) | ({} if was_damaged else _placed_by_operator())
+
+
+def _placed_by_operator() -> dict[str, str]:
+    return {name: os.environ[name] for name in _DRIVER_VARIABLES if os.environ.get(name)}
+
+
+def _all_in(directory: Path) -> dict[str, str]:
+    names = ("CUDA_CACHE_PATH", *_placed_by_operator())  # the others follow XDG_CACHE_HOME
+    places = {name: str(directory / _DRIVER_VARIABLES[name]) for name in names}
+    return {"XDG_CACHE_HOME": str(directory), **places}
 
 
 @contextlib.contextmanager
 def empty_cache() -> Iterator[dict[str, str]]:
     """The variables for a run without any kernel that was compiled before. Raises OSError."""
     with tempfile.TemporaryDirectory("", _TRIAL, _best_directory(), True) as directory:
-        yield {"XDG_CACHE_HOME": directory, "CUDA_CACHE_PATH": f"{directory}/nvidia"}
+        yield _all_in(Path(directory))
 
 
 def heal_cache() -> None:

@@ -51,6 +51,17 @@ def test_truncated_kernel_cache_is_healed(machine, tmp_path):
     assert all(path.stat().st_size > 2000 for path in tmp_path.glob("cache/**/tick.so"))
 
 
+def test_truncated_cache_that_the_operator_placed_is_left_for_our_own(machine, tmp_path):
+    machine.env["XDG_CACHE_HOME"] = str(tmp_path / "ours")
+    machine.env["POCL_CACHE_DIR"] = str(tmp_path / "placed")
+    assert check(machine)[0] == 0
+    [damaged, *others] = tmp_path.glob("placed/**/tick.so")
+    for path in (damaged, *others):
+        os.truncate(path, 2000)
+    status, devices = check(machine)
+    assert (status, devices["cpu-0"]["state"], damaged.stat().st_size) == (0, "healthy", 2000)
+
+
 def test_crash_that_an_empty_cache_does_not_cure_is_the_cards(machine, driver, kernel_cache):
     driver.set_faults(0, crash="context")
     assert [check(machine)[1][A]["reasons"] for _ in range(2)] == [[], ["crash"]]
