@@ -1,11 +1,14 @@
 """The `clexporter` command."""
 
 import contextlib
+import errno
 import importlib
 import io
 import os
 import signal
 import sys
+import traceback
+from pathlib import Path
 
 from clexporter.config.parser import parse
 from clexporter.daemon import logs
@@ -15,9 +18,13 @@ from clexporter.model.errors import UsageError
 from clexporter.model.text import printable
 
 _WRONG_CALL, _NO_VERDICT = 2, 3
+_SHORTAGES = (errno.ENOMEM, errno.EAGAIN, errno.EMFILE, errno.ENFILE)
 
 
 def main() -> int:
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:  # it is closed, and a worker's pipe would get its number
+            setattr(sys, name, Path(os.devnull).open(mode))  # noqa: SIM115
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # a model's name may not fit the locale
     try:
@@ -40,9 +47,18 @@ def main() -> int:
         # Never status 1, which says that a card is bad.
         print(f"clexporter: cannot run: {printable(_explain(error), 1000)}.", file=sys.stderr)
         return _NO_VERDICT
+    except Exception:  # nor does a defect of ours say so
+        traceback.print_exc()
+        print("clexporter: this is a bug in clexporter, not a fault of a card.", file=sys.stderr)
+        return _NO_VERDICT
     return status
 
 
 def _explain(error: Exception) -> str:
     problem = host_problem(f"{type(error).__name__}: {error}")
-    return problem.text if problem else shortage(error)
+    if problem:
+        return problem.text
+    if isinstance(error, OSError) and error.errno not in _SHORTAGES:
+        where = error.filename or "the disk or device that the output goes to"
+        return f"{error.strerror or error}. Check {where}"
+    return shortage(error)
