@@ -14,13 +14,14 @@ from clexporter.engine.process import Interrupted
 from clexporter.engine.recorder import Recorder
 from clexporter.health.light import why_not_now, why_not_unattended
 from clexporter.host.problems import shortage
+from clexporter.inventory.listed import card_label
 from clexporter.model.arm_controls import controls_for
 from clexporter.model.card import Card, Partition, Presence
 from clexporter.model.cause import Cause
 from clexporter.model.driver import Driver
 from clexporter.model.findings import Burn, Findings
 from clexporter.model.messages import Stage
-from clexporter.model.observation import BurnEnded, Probed
+from clexporter.model.observation import BurnEnded, Probed, Skipped
 from clexporter.model.plan import Level, LightPlan, Plan
 from clexporter.model.policy import Thresholds
 from clexporter.model.probe import Outcome, ProbeResult, inconclusive
@@ -66,14 +67,15 @@ class Prober:
     def probe_busy_cards(self, mark: float) -> None:
         """Light probes, whose workers all start now and open their cards at the mark."""
         host, thresholds = self._recorder.host, self._recorder.policy.thresholds
-        partitions, plans = [], []
+        partitions, plans, skipped = [], [], []
         for card, partition in host.devices():
             if card.busy and card.presence is Presence.LISTED and partition.verdict.probeable:
                 if reason := why_not_unattended(card, partition, thresholds):
-                    self._skip_light_probe(partition, reason)
+                    skipped.append((partition, _no_light_probe(reason)))
                 else:
                     partitions.append(partition)
                     plans.append(_light_plan(card, partition, thresholds, mark))
+        self._record_skipped(skipped)
         with ThreadPoolExecutor(max(len(plans), 1), "light") as threads:
             list(threads.map(self.probe_if_free, partitions, plans))
 
@@ -89,7 +91,8 @@ class Prober:
         if self._settings.light_probes and self._settings.level is Level.QUICK and _has_job(card):
             thresholds = self._recorder.policy.thresholds
             if reason := why_not_now(card, partition, thresholds):
-                return self._skip_light_probe(partition, reason)
+                self._record(partition, result := _no_light_probe(reason))
+                return result
             light = _light_plan(card, partition, thresholds)
 
         def on_stage(stage: Stage) -> None:
@@ -112,15 +115,16 @@ class Prober:
         return result if result.findings != Findings() else replace(result, findings=findings)
 
     def count_busy(self, partitions: list[Partition]) -> None:
-        now, result = self._recorder.now(), ProbeResult(Outcome.BUSY, "a job is on the card")
-        if partitions:
-            self._recorder.record(*(Probed(now, each.device, result) for each in partitions))
+        result = ProbeResult(Outcome.BUSY, "a job is on the card")
+        self._record_skipped([(each, result) for each in partitions])
 
-    def _skip_light_probe(self, partition: Partition, reason: str) -> ProbeResult:
-        detail = f"a job is on the card, and it gets no light probe: {reason}"
-        result = ProbeResult(Outcome.BUSY, detail, level=Level.LIGHT)
-        self._record(partition, result)
-        return result
+    def _record_skipped(self, skipped: list[tuple[Partition, ProbeResult]]) -> None:
+        now, by_card = self._recorder.now(), dict[str, list[Probed]]()
+        for partition, result in skipped:
+            device = partition.device
+            by_card.setdefault(card_label(device), []).append(Probed(now, device, result))
+        if by_card:
+            self._recorder.record(Skipped(now, by_card))
 
     def _probe(
         self,
@@ -205,6 +209,11 @@ class Prober:
         others = (each.id for _, each in self._recorder.host.devices() if each.id != partition.id)
         with self._recorder.locks.lock_set() as locks:
             return any(locks.others_hold(CardLock.OWNED.of(label)) for label in others)
+
+
+def _no_light_probe(reason: str) -> ProbeResult:
+    detail = f"a job is on the card, and it gets no light probe: {reason}"
+    return ProbeResult(Outcome.BUSY, detail, level=Level.LIGHT)
 
 
 def _has_job(card: Card) -> bool:

@@ -26,6 +26,7 @@ from clexporter.model.observation import (
     Recalled,
     Recovered,
     Sensed,
+    Skipped,
     Started,
 )
 from clexporter.model.pause import Pause
@@ -96,6 +97,8 @@ def _with_observation(host: Host, context: Context) -> Host:
             return with_log(host, seen.log, context)
         case Probed():
             return host.map_cards(lambda card: with_probe(card, seen, context))
+        case Skipped():
+            return host.map_cards(lambda card: _with_skipped(card, seen, context))
         case BurnEnded():
             return host.map_cards(
                 lambda card: replace(card, burnt_at=seen.at) if card.id == seen.card_id else card
@@ -134,6 +137,12 @@ def _with_readings(host: Host, seen: Sensed, context: Context) -> Host:
     log = {source: each for source, each in host.sources.items() if source is Source.KERNEL_LOG}
     sources = {each.source: each for each in seen.sources} | log
     return replace(host.map_cards(judged), sensor_problem=seen.problem, sources=sources)
+
+
+def _with_skipped(card: Card, seen: Skipped, context: Context) -> Card:
+    for probe in seen.by_card.get(card.id, ()):
+        card = with_probe(card, probe, replace(context, seen=probe))
+    return card
 
 
 def _with_recovered(card: Card, seen: Recovered) -> Card:

@@ -25,6 +25,7 @@ from clexporter.model.observation import (
     Probed,
     Rebaselined,
     Resumed,
+    Skipped,
 )
 from clexporter.model.plan import Level
 from clexporter.model.probe import Outcome
@@ -56,6 +57,9 @@ def events_of(before: Host, after: Host, seen: Observation) -> Iterator[Event]:
         old = earlier.pop(card.key, None)
         if isinstance(seen, Probed):
             yield from _probe_events(card, seen)
+        elif isinstance(seen, Skipped):
+            for probe in seen.by_card.get(card.id, ()):
+                yield from _probe_events(card, probe)
         elif isinstance(seen, Logged) and old:
             yield from _log_events(old, seen)
         yield from _presence_events(old, card, now)

@@ -1,6 +1,6 @@
 """All that can change a snapshot: what workers and the log report, and what operators do."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from clexporter.model.device import Device, PciAddress
@@ -75,6 +75,13 @@ class Probed(Observation):
     """Taken as the probe ended."""
     alone: bool = True
     """No other card was being probed."""
+
+
+@dataclass(frozen=True, slots=True)
+class Skipped(Observation):
+    """The turns that busy cards have missed. All in one, since each observation judges the host."""
+
+    by_card: Mapping[str, Sequence[Probed]]
 
 
 @dataclass(frozen=True, slots=True)

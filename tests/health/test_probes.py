@@ -5,9 +5,10 @@ import pytest
 from clexporter.health.probes import RECENT_POINTS, needs_second_look
 from clexporter.model.cause import Cause
 from clexporter.model.findings import Findings, Units
-from clexporter.model.observation import BurnEnded, Cleared, Rebaselined
+from clexporter.model.observation import BurnEnded, Cleared, Probed, Rebaselined, Skipped
 from clexporter.model.plan import Level
-from tests.health.values import A, device
+from clexporter.model.probe import Outcome, ProbeResult
+from tests.health.values import A, B, Story, device
 
 
 def test_card_is_unknown_until_probed_and_again_when_its_probe_is_old(story):
@@ -122,3 +123,17 @@ def test_failed_probe_is_the_last_though_the_clock_was_set_back(healthy, outcome
     healthy.now = replace(healthy.now, wall=healthy.now.wall - 9000)
     healthy.probes(outcome)
     assert healthy.states == {A: "unknown"}
+
+
+@pytest.mark.parametrize("level", [Level.QUICK, Level.LIGHT])
+def test_turns_skipped_together_count_as_they_would_one_by_one(level):
+    together, apart = Story(), Story()
+    for story in (together, apart):
+        story.lists(device(A, "one", partition=0), device(A, "two", partition=1), device(B))
+    busy = ProbeResult(Outcome.BUSY, level=level)
+    turns = [Probed(apart.now, each.device, busy) for _, each in apart.host.devices()]
+    together.sees(Skipped(together.now, {A: turns[:2], B: turns[2:]}))
+    for turn in turns:
+        apart.sees(turn)
+    assert (together.host, together.events) == (apart.host, apart.events)
+    assert [event.kind for event in together.events].count("probed") == 3
