@@ -41,17 +41,26 @@ def main() -> int:
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
     except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # for the flush at exit
+        _drop_unwritten_output()
         return 128 + signal.SIGPIPE
     except (ImportError, MemoryError, OSError, RuntimeError) as error:
         # Never status 1, which says that a card is bad.
         print(f"clexporter: cannot run: {printable(_explain(error), 1000)}.", file=sys.stderr)
+        _drop_unwritten_output()
         return _NO_VERDICT
-    except Exception:  # nor does a defect of ours say so
+    except Exception:  # noqa: BLE001 - nor does a defect of ours say so
         traceback.print_exc()
         print("clexporter: this is a bug in clexporter, not a fault of a card.", file=sys.stderr)
         return _NO_VERDICT
     return status
+
+
+def _drop_unwritten_output() -> None:
+    """Or the flush at exit would fail, and change the exit status."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def _explain(error: Exception) -> str:
