@@ -101,7 +101,6 @@ class EagerDaemon(contextlib.ExitStack):
             "--sensors.interval=100ms",
         )
         self._last = None
-        self.gave_way = 0
 
     def device(self):
         devices = json.loads(self._daemon.get("/api/v1/devices"))["devices"]
@@ -114,14 +113,15 @@ class EagerDaemon(contextlib.ExitStack):
             probe = self.device().get("last_light_probe")
             if probe and probe != self._last and probe["duration_seconds"]:
                 self._last = probe
-                self.gave_way += "gave way" in (probe["detail"] or "")
                 if probe["after_mark_seconds"] is not None and probe["time"] > since:
                     return probe
             time.sleep(0.03)
         raise SystemExit(f"the daemon ran no light probe: {self.device().get('last_light_probe')}")
 
     def runs(self):
-        samples = self._daemon.metrics().all("opencl_light_probe_runs_total")
+        metrics = self._daemon.metrics()
+        samples = metrics.all("opencl_light_probe_runs_total", device=self.device()["id"])
+        assert sum(each.value for each in samples), "the daemon counts no light probe"
         return collections.Counter({each.labels["outcome"]: int(each.value) for each in samples})
 
 
@@ -156,13 +156,19 @@ class Benchmark:
         self.targets.report(what, f"{value:.3g} {unit}{note}", f"{most:g} {unit}", value <= most)
 
     def cold(self):
-        """Has no target: it happens once for each kernel, driver and cache directory."""
+        """It has no target, since it happens only once for each kernel."""
         with (
             tempfile.TemporaryDirectory() as cache,
             mock.patch.dict(os.environ, CUDA_CACHE_PATH=cache),
         ):
             seconds = self.card.probe().findings.light.open_seconds
         print(f"with an empty kernel cache, the card is open for {seconds:.1f} s")
+
+    def launches(self):
+        """On the idle card, since beside a job a launch's time can include the job's time slice."""
+        results = self.card.probe_often(range(0, len(self.card.tests), 4), self.options.period)
+        longest = max(each.findings.light.longest_launch_seconds for each in results)
+        self.report("the longest launch", longest * 1e3, 0.25, "ms")
 
     def cost(self):
         """By the daemon. The baseline is the time in which each worker only waits for its mark."""
@@ -184,6 +190,7 @@ class Benchmark:
         self.report("training's loss to one probe, worst", max(losses) + max(start, 0), 30, "ms")
         print(f"  after the mark, in ms: {', '.join(f'{loss:.1f}' for loss in losses)}")
         print(f"  to the worker's start: {start:.1f} ± {error:.1f} ms")
+        self.report("  its worst step's delay", max(each[:, 1].max() for each in stalls), 6, "ms")
         used = [sample[2] for sample in seen]
         self.report("memory, context included", (max(used) - min(used)) / MIB, 640, "MiB")
         self.report("  held for, longest", max(end - start for start, end in stays(seen)), 1, "s")
@@ -237,8 +244,9 @@ class Benchmark:
         ]
         off, usual = max(abs(ratio - 1) for ratio in ratios), np.median(list(idle.values()))
         self.report("work for each cycle, against idle", 100 * off, 0.5, "%", f" off {usual:.1f}")
-        longest = max(each.longest_launch_seconds for each in lights)
-        self.report("the longest launch", longest * 1e3, 0.25, "ms")
+        spans = np.array([each.longest_launch_seconds for each in lights]) * 1e3
+        print(f"  probes with a launch that took over 0.25 ms to end: {(spans > 0.25).sum()}")
+        print(f"  median and worst, in ms: {np.median(spans):.3f}, {spans.max():.3f}")
         clocks = [each.clock_hertz / 1e9 for each in lights]
         print(f"  clocks seen: {min(clocks):.2f} to {max(clocks):.2f} GHz")
 
@@ -250,9 +258,7 @@ class Benchmark:
                 checked = host.check(LIGHT)
         caught = sum(result.outcome == "wrong_result" for result in results)
         figure = f"{caught} of {len(results)} tests"
-        self.targets.report(
-            "one flipped bit beside a job", figure, "caught", caught == len(results)
-        )
+        self.targets.report("a flipped bit beside a job", figure, "caught", caught == len(results))
         figure = f"{checked['state']}, by a {checked['level']} probe"
         self.targets.report("  by `check`", figure, "failed", figure == "failed, by a light probe")
         print(f"  {checked['summary']}")
@@ -277,7 +283,6 @@ class Benchmark:
             self.runs += daemon.runs()
         figure = f"{failed} of {self.options.jobs}"
         self.targets.report("jobs that fail as they grow to 99%", figure, "0", not failed)
-        print(f"  probes that gave way to them in mid-run: {daemon.gave_way}")
 
     def window(self):
         """Has no target. A job that wants all that is free cannot have what the probe holds."""
@@ -288,16 +293,14 @@ class Benchmark:
                 probe = thread.submit(self.card.probe, mark, turn)
                 refused.append(job.ask("take_all_at", mark + 0.15) - mark)
                 probe.result()
-            for delay in (0.05, 0.22):
+            for delay in (0.05, 0.15):
                 mark = time.time() + LEAD_SECONDS
                 with watching_the_card() as seen:
                     probe = thread.submit(self.card.probe, mark)
                     taken = job.ask("take_at", mark + delay, 1024 * MIB, 0.4)
                 assert "gave way" in probe.result().detail, probe.result()
                 gone.append(max((end - taken for _, end in stays(seen)), default=0))
-        print(
-            f"a job that wants all free memory is refused until {max(refused):.2f} s after the mark"
-        )
+        print(f"a job that wants all free memory is refused until the mark + {max(refused):.2f} s")
         print(f"when a job takes 1 GiB, the probe is off the card within {max(gone):.2f} s")
 
     def mark(self):
@@ -307,9 +310,8 @@ class Benchmark:
             while sum(len(both) == 2 for both in late.values()) < 2 and len(late) < 8:
                 for daemon in (one, other):
                     probe = daemon.next_probe()
-                    late[probe["time"] // INTERVAL_SECONDS][id(daemon)] = probe[
-                        "after_mark_seconds"
-                    ]
+                    mark = probe["time"] // INTERVAL_SECONDS
+                    late[mark][id(daemon)] = probe["after_mark_seconds"]
         common = [max(both.values()) for both in late.values() if len(both) == 2]
         worst = max(common, default=math.inf) * 1e3
         self.report("from the mark to the opening, two daemons", worst, 50, "ms")
@@ -322,7 +324,7 @@ class Benchmark:
 
 
 def main():
-    parts = ["cold", "cost", "corruption", "window", "mark", "growth", "many"]
+    parts = ["cold", "launches", "cost", "corruption", "window", "mark", "growth", "many"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"of {', '.join(parts)}")
     parser.add_argument("--probes", type=int, default=200)

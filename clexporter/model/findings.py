@@ -60,6 +60,7 @@ class LightRun:
     """In fp32, by compute unit."""
     clock_hertz: float | None
     longest_launch_seconds: float
+    """By the driver's timer, which goes on while the job has the card."""
     open_seconds: float
     """From the opening of the card to the last result."""
 

@@ -89,7 +89,7 @@ class Thresholds:
     light_late_seconds: float = 0.05
     """How long after the common mark a light probe may still start."""
     light_timeout_seconds: float = 10
-    """How long a light probe may take, from the opening of the card."""
+    """How long a light probe may take, beyond the 10 s that its worker has to start."""
 
 
 class XidMeaning(StrEnum):
