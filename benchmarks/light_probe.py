@@ -285,8 +285,8 @@ class Benchmark:
         self.targets.report("jobs that fail as they grow to 99%", figure, "0", not failed)
 
     def window(self):
-        """Has no target. A job that wants all that is free cannot have what the probe holds."""
-        refused, gone = [], []
+        """A job that wants all that is free cannot have what the probe holds."""
+        refused, gone, gave_way = [], [], 0
         with Job("training") as job, ThreadPoolExecutor(1) as thread:
             for turn in (0, 8):
                 mark = time.time() + LEAD_SECONDS
@@ -298,10 +298,11 @@ class Benchmark:
                 with watching_the_card() as seen:
                     probe = thread.submit(self.card.probe, mark)
                     taken = job.ask("take_at", mark + delay, 1024 * MIB, 0.4)
-                assert "gave way" in probe.result().detail, probe.result()
+                gave_way += "gave way" in probe.result().detail
                 gone.append(max((end - taken for _, end in stays(seen)), default=0))
         print(f"a job that wants all free memory is refused until the mark + {max(refused):.2f} s")
-        print(f"when a job takes 1 GiB, the probe is off the card within {max(gone):.2f} s")
+        figure = f"{gave_way} of {len(gone)}, gone in {max(gone):.2f} s"
+        self.targets.report("probes that give way to 1 GiB", figure, "all", gave_way == len(gone))
 
     def mark(self):
         """Both open the one card at once, so each then takes the other for a growing job."""

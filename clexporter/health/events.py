@@ -29,7 +29,6 @@ from clexporter.model.observation import (
 )
 from clexporter.model.plan import Level
 from clexporter.model.probe import Outcome
-from clexporter.model.reading import Workload
 
 _BURST_SECONDS = 60
 _COMMANDS = {
@@ -81,12 +80,6 @@ def events_of(before: Host, after: Host, seen: Observation) -> Iterator[Event]:
 def _as_retired(card: Card) -> Card:
     """Its jobs and its other faults end as it goes, but the lasting ones wait for its return."""
     return replace(with_lasting_faults_only(card), jobs=())
-
-
-def describe_job(job: Workload) -> str:
-    if job.slurm_job:
-        return f"Slurm job {job.slurm_job}"
-    return f"Pod {job.pod_uid}" if job.pod_uid else "A job"
 
 
 def _event(card: Card, time: float, kind: EventKind, text: str, **data: Any) -> Event:
@@ -209,9 +202,7 @@ def _job_events(old: Card | None, card: Card, now: float) -> Iterator[Event]:
     ):
         for job in jobs:
             if job not in others:
-                event = _event(
-                    card, now, kind, f"{describe_job(job)} {word}.", last_verified=verified
-                )
+                event = _event(card, now, kind, f"{job.title} {word}.", last_verified=verified)
                 yield replace(event, jobs=(job,))
 
 

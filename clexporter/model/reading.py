@@ -198,6 +198,13 @@ class Workload:
     pod_uid: str = ""
     slurm_job: str = ""
 
+    @property
+    def title(self) -> str:
+        """As it starts a sentence."""
+        if self.slurm_job:
+            return f"Slurm job {self.slurm_job}"
+        return f"Pod {self.pod_uid}" if self.pod_uid else "A job"
+
 
 _ECC_ERRORS = Metric(
     "ecc_errors_total", "Memory errors since the kernel's driver was loaded.", "type"

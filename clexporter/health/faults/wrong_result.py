@@ -1,7 +1,6 @@
 """`wrong_result`: one is enough, and only an operator ends it."""
 
 from clexporter.health.context import Context
-from clexporter.health.events import describe_job
 from clexporter.model.card import Card, Partition
 from clexporter.model.faults import Reason
 from clexporter.model.plan import Level
@@ -19,5 +18,5 @@ def on_probe(card: Card, partition: Partition, result: ProbeResult, context: Con
     }
     text = f"It computed a wrong result {result.detail}."
     if result.level is Level.LIGHT and card.jobs:
-        text += f" {' and '.join(map(describe_job, card.jobs))} ran on it at that time."
+        text += f" {' and '.join(job.title for job in card.jobs)} ran on it at that time."
     return card.with_fault(Reason.WRONG_RESULT, context.now, text, data)
