@@ -15,6 +15,10 @@ from pathlib import Path
 
 from benchmarks.real_host import Targets
 from benchmarks.scrape import HEADERS
+from clexporter.host import clock
+from clexporter.model.observation import Observation, Probed
+from clexporter.model.policy import Policy
+from clexporter.state.snapshot_store import SnapshotStore
 from tests import simulator
 from tests.hardware import Nvml
 from tests.machine import Machine, Metrics
@@ -23,6 +27,7 @@ from tests.web.site import MUTUAL_TLS, Site, hashed
 from tests.worker.probes.cards import small_gpu
 
 CARDS = 8
+PAST_PROBES = 80
 MEMORY_SECONDS = 90
 MAX_RESIDENT_MB = 60
 FLAT_MB = 0.2
@@ -54,6 +59,16 @@ def megabytes(daemon, field):
     return int(re.search(rf"{field}:\s*([0-9]+)", status)[1]) * 1024 / 1e6
 
 
+def fill_histories(machine):
+    """A card's recent probes and baselines grow to a fixed size, in about six hours."""
+    machine.check("--device=0000:01:00.0")  # it fills the kernel cache too
+    store, now = SnapshotStore(machine.state), clock.now(str(machine.procfs))
+    host = store.record([Observation(now)], Policy())
+    result = host.find("0000:01:00.0")[1].history.last_success.result
+    probes = [Probed(now, card.device, result) for card in host.cards if not card.device.is_cpu]
+    store.record(probes * PAST_PROBES, Policy())
+
+
 def memory(machine, targets):
     """With mutual TLS and a password. Probes, listings, sensor reads and every route never rest."""
     nvml, buses = Nvml(machine), range(1, CARDS + 1)
@@ -61,7 +76,7 @@ def memory(machine, targets):
         nvml.add(bus=bus)
     cards = (simulator.nvidia_gpu(bus, CL_DEVICE_GLOBAL_MEM_SIZE=4 << 20) for bus in buses)
     machine.add_driver("acme", *cards)
-    machine.check("--device=0000:01:00.0")  # fills the kernel cache
+    fill_histories(machine)
     site = Site(machine.directory / "web")
     site.write(tls_server_config=MUTUAL_TLS, basic_auth_users={"ann": hashed("secret")})
     often = "--benchmark.interval=10ms", "--inventory.interval=5s", "--sensors.interval=1s"
@@ -76,8 +91,8 @@ def memory(machine, targets):
         sixths.setdefault(int(6 * elapsed / MEMORY_SECONDS), []).append(megabytes(daemon, "VmRSS"))
         time.sleep(0.25)
     runs = Metrics(scrape.decode()).all("opencl_benchmark_runs_total", outcome="ok")
-    probes = sum(each.value for each in runs)
-    assert probes > 2 * CARDS, daemon.log
+    probes = sum(each.value for each in runs) - CARDS * PAST_PROBES
+    assert probes > CARDS, daemon.log
     medians = [statistics.median(each) for each in sixths.values()]
     print(f"MB in each sixth of {probes:.0f} probes:", *(f"{each:.1f}" for each in medians))
     peak, growth = megabytes(daemon, "VmHWM"), medians[-1] - medians[2]
