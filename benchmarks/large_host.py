@@ -23,11 +23,12 @@ from clexporter.model.tests import FIGURES
 from clexporter.state import database, events, records
 from tests import simulator
 from tests.hardware import Nvml
-from tests.machine import Machine, Metrics
+from tests.machine import Machine, Metrics, wait_for
 from tests.web.clients import ask, connection
 
 FEW, MANY = 8, 80
 JOBS_A_DAY = 4
+SETTLING_SECONDS = 3
 WINDOW_SECONDS = 30
 SCRAPE_INTERVAL_SECONDS = 15
 TIMED_SCRAPE_SECONDS = 15
@@ -66,10 +67,15 @@ def add_a_year(machine):
         return state.execute("SELECT count(*) FROM events").fetchone()[0]
 
 
+def scrape(daemon):
+    """Always in Prometheus's format, since the daemon keeps each that it was asked for current."""
+    with connection(daemon) as client:
+        return Metrics(ask(client, headers={"Accept": HEADERS["Accept"]}).body.decode())
+
+
 def progress(daemon):
     """The daemon's CPU-seconds, and the good probes so far."""
-    with connection(daemon) as client:
-        metrics = Metrics(ask(client, headers={"Accept": HEADERS["Accept"]}).body.decode())
+    metrics = scrape(daemon)
     runs = metrics.all("opencl_benchmark_runs_total", outcome="ok")
     return metrics.value("process_cpu_seconds_total"), sum(each.value for each in runs)
 
@@ -77,8 +83,8 @@ def progress(daemon):
 def rates(daemons, has_started):
     """Each one's CPU-seconds and probes a second. They run at once, so they meet the same noise."""
     for daemon in daemons:
-        daemon.wait_for(has_started)
-        progress(daemon)  # the first scrape in a format renders every card
+        wait_for(lambda daemon=daemon: has_started(scrape(daemon)))
+    time.sleep(SETTLING_SECONDS)
     start, before = time.monotonic(), [progress(daemon) for daemon in daemons]
     for _ in range(WINDOW_SECONDS // SCRAPE_INTERVAL_SECONDS):
         time.sleep(SCRAPE_INTERVAL_SECONDS)
@@ -93,8 +99,8 @@ def rates(daemons, has_started):
 def compare_cpu(probing, resting, targets):
     shares = []
     for cards, (busy, probes), (idle, _) in zip((FEW, MANY), probing, resting, strict=True):
-        assert probes, "no probe ended in the window"
-        for_each = max(busy - idle, 0) / probes
+        assert min(probes, busy - idle) > 0, f"too few probes to measure: {probing}, {resting}"
+        for_each = (busy - idle) / probes
         shares.append(idle + for_each * cards / Settings().benchmark_interval)
         print(
             f"{cards} cards: {idle:.2%} of a core without probes, {1000 * for_each:.0f} ms for each"

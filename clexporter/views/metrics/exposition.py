@@ -57,7 +57,7 @@ class _Family(Collector):
 
 _CARDS_PER_SCRAPE = 8
 """A scrape renders at most this many changed cards itself. It leaves more to `prepare`."""
-_PATIENCE_SECONDS = 2
+_PATIENCE_SECONDS = 5
 """For how long a scrape relies on `prepare`, which the daemon calls twice a second."""
 
 

@@ -11,6 +11,7 @@ from pathlib import Path
 import jinja2
 from markupsafe import Markup, escape
 
+from clexporter.health.differences import differences
 from clexporter.host.drivers import INSTALL_ADVICE
 from clexporter.model.faults import FAULTS
 from clexporter.model.host import Host
@@ -55,6 +56,7 @@ _TEMPLATES = jinja2.Environment(
 )
 _TEMPLATES.globals |= {
     "action_meanings": ACTION_MEANINGS,
+    "differences": differences,
     "ended_line": rows.ended_line,
     "facts": facts,
     "format_figure": format_figure,

@@ -266,6 +266,15 @@ def test_host_tells_what_it_cannot_see_or_store_with_the_cure(tab):
     assert config.startswith("The config file is bad. Line 2 is wrong.")
 
 
+def test_card_that_differs_from_its_siblings_says_so(tab):
+    node = Node()
+    limits = dict.fromkeys(SLOTS, 700) | {SLOTS[1]: 350}
+    node.senses(*(hosts.sensors(slot, power_limit_watts=watts) for slot, watts in limits.items()))
+    show(tab, node)
+    (difference,) = tab.locator(".facts p").all_text_contents()
+    assert "350 W" in difference
+
+
 def test_sound_host_is_quiet(tab):
     show(tab, Node())
     assert tab.locator("aside, details[open]").count() == 0
