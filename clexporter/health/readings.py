@@ -5,8 +5,8 @@ from dataclasses import replace
 
 from clexporter.health import faults
 from clexporter.health.context import Context
-from clexporter.health.stored_counters import counters_in
 from clexporter.health.light import following_job
+from clexporter.health.stored_counters import counters_in
 from clexporter.model.card import Card
 from clexporter.model.device import PciAddress
 from clexporter.model.reading import Reading, Workload
