@@ -37,7 +37,7 @@ class ProbeResult:
     figures: Figures = field(default_factory=dict)
     """Empty unless the outcome is ok."""
     duration_seconds: float = 0.0
-    """From the worker's start to its end."""
+    """From the request to the worker's end. In the daemon, that includes its start."""
     busy_seconds: float | None = None
     """How long the device spent on the probe's kernels and transfers."""
     host_timed: bool = False

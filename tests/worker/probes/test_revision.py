@@ -11,9 +11,9 @@ from tests.machine import ROOT
 
 DIGESTS = {
     2: {
-        "kernels": "88abfd76415e2272",
-        "generated PTX": "f3c54023a5dc9866",
-        "launch sizes": "422f1e7b0387eafe",
+        "kernels": "ad11101b6293d63a",
+        "generated PTX": "89c571cd2ae0bce9",
+        "launch sizes": "3454a9ab7d635a08",
     }
 }
 PROBES = ROOT / "clexporter/worker/probes"
