@@ -14,6 +14,7 @@ from benchmarks.real_host import RealHost, Targets
 
 SECONDS = 300
 SCRAPE_SECONDS = 15
+LEARNING_PROBES = 6
 
 
 def cpu_seconds(pid):
@@ -25,14 +26,17 @@ def cpu_seconds(pid):
 def main():
     targets = Targets()
     with RealHost() as host:
-        host.check()  # fills the kernel cache
+        for _ in range(LEARNING_PROBES):  # a card has the most series once it has baselines
+            host.good_probe()
+        host.good_probe("--level=deep")
         daemon = host.serve()
         for _ in range(SECONDS // SCRAPE_SECONDS):
             time.sleep(SCRAPE_SECONDS)
             metrics = daemon.metrics()
         own, workers = (seconds / SECONDS for seconds in cpu_seconds(daemon.process.pid))
     cards = max(metrics.value("opencl_devices_present"), 1)
-    probes = sum(sample.value for sample in metrics.all("opencl_benchmark_runs_total")) - cards
+    probes = sum(sample.value for sample in metrics.all("opencl_benchmark_runs_total"))
+    probes -= LEARNING_PROBES * cards
     most = 0.025 + 0.005 * cards
     print(f"daemon {own:.2%}, workers {workers:.2%}; {probes:.0f} probes; start-up included")
     targets.report(

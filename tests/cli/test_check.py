@@ -128,7 +128,7 @@ def test_burn_reports_power_heat_and_throttling(machine, card):
 )
 def test_burn_stops_when_it_must(machine, card, flags, change, words, status):
     process = machine.start("check", "--level=burn", *flags)
-    assert "35 °C" in process.stderr.readline()
+    assert "35 °C" in next(line for line in process.stderr if line.startswith(NVIDIA))
     card.set(**change)
     assert words in " ".join(process.communicate(timeout=60)[0].split())
     assert process.returncode == status
