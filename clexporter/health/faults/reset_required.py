@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 from clexporter.health.context import Context
-from clexporter.health.log_lines import cause_first, fault_of
+from clexporter.health.faults.logged import cause_first, fault_of
 from clexporter.model.action import Action
 from clexporter.model.card import Card, Partition, Presence
 from clexporter.model.evidence import KEPT_EVIDENCE, Evidence, Fault
