@@ -12,6 +12,7 @@ from clexporter.model.card import Card, LogState, Partition, Presence
 from clexporter.model.device import Device
 from clexporter.model.driver import Driver, DriverStatus, Listing
 from clexporter.model.faults import FAULTS
+from clexporter.model.faults import FAULTS
 from clexporter.model.host import Host
 from clexporter.model.survey import Survey
 
@@ -158,6 +159,8 @@ def _is_part_of(part: Card, card: Card) -> bool:
 def _is_superseded(card: Card, present: Sequence[Card], absorbed: set[str]) -> bool:
     if card.device.is_cpu and any(not each.device.is_cpu for each in present):
         return True  # nobody misses a CPU device beside a GPU
+    if any(FAULTS[reason].lasting for reason in card.faults):
+        return False  # it stays on show under its old label, until an operator has dealt with it
     return card.id in absorbed or any(_is_part_of(card, each) for each in present)
 
 

@@ -4,9 +4,9 @@ import pytest
 
 from clexporter.inventory.retired import MAX_RETIRED_CARDS
 from clexporter.model.cause import Cause
-from clexporter.model.device import AMD, INTEL, NVIDIA, DeviceType, Features
-from clexporter.model.driver import DriverStatus
-from clexporter.model.observation import Forgotten, Rebaselined
+from clexporter.model.device import AMD, INTEL, NVIDIA, DeviceType, Features, Platform
+from clexporter.model.driver import Driver, DriverStatus, Listing
+from clexporter.model.observation import Cleared, Forgotten, Rebaselined
 from tests.health.values import A, B, C, device, line, on_bus, reading
 
 CPU = device(None, types=frozenset({DeviceType.CPU}), vendor_id=None)
@@ -283,3 +283,22 @@ def test_lost_capacity_degrades_until_it_returns_or_is_accepted(healthy, less):
 def test_capacity_that_is_only_counted_differently_is_not_lost(healthy, cause):
     healthy.lists(device(A, compute_units=50, global_memory_bytes=75 << 30, **cause))
     assert healthy.states == {A: "healthy"}
+
+
+def test_lost_capacity_outlasts_a_change_of_ecc(healthy):
+    healthy.lists(device(A, compute_units=90))
+    healthy.lists(device(A, compute_units=90, features=Features(ecc=True)))
+    assert healthy.states == {A: "degraded capacity_lost"}
+
+
+def test_wrong_result_is_not_lost_when_a_better_driver_gives_the_card_an_address(story):
+    generic = device(None, driver="mesa", platform=Platform(vendor="Mesa"))
+    story.lists(generic)
+    story.probes("wrong_result", slot="gpu-0")
+    better = Listing(Driver("acme", "", ""), DriverStatus.OK, devices=(device(A),))
+    both = (better, *story.host.listings)
+    story.lists(listings=both)
+    assert story.states == {A: "unknown", "gpu-0": "missing absent wrong_result"}
+    story.does(Cleared, "gpu-0")
+    story.lists(listings=both)
+    assert story.states == {A: "unknown"}

@@ -62,7 +62,8 @@ def _high_water(card: Card, units: int, memory: int, partitions: int) -> _Capaci
         setup = earlier.setup if same_driver else setup  # a value that went unread is no change
     # Parts of another size come from repartitioning; fewer of the same size, from a loss.
     resized = partitions != earlier.partitions_now and units != earlier.compute_units
-    if earlier.setup != setup or resized:
+    # Another way of counting is no evidence that a loss is over.
+    if resized or (earlier.setup != setup and Reason.CAPACITY_LOST not in card.faults):
         earlier = _Capacity()
     return _Capacity(
         setup,
