@@ -1,8 +1,11 @@
 """Tells from a card's cumulative counter whether it grows too fast."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 
+from clexporter.health.context import Context
 from clexporter.model.moment import Moment
+from clexporter.model.reading import Reading
 
 _WINDOW_SECONDS = 60
 
@@ -11,10 +14,14 @@ _WINDOW_SECONDS = 60
 class Window:
     """Begins anew each minute, so that a quiet counter is seldom stored."""
 
-    count: int
+    count: int | None
+    """`None` while the counter is not followed. The next count begins a new minute."""
     since: Moment
     too_fast: int = 0
     """The growth a minute that passed the limit. 0 again after a whole minute within it."""
+
+    def suspended(self) -> "Window":
+        return replace(self, count=None)
 
 
 def followed(window: Window | None, count: int | None, now: Moment, limit: float) -> Window | None:
@@ -23,10 +30,23 @@ def followed(window: Window | None, count: int | None, now: Moment, limit: float
         return window
     if window is None:
         return Window(count, now)
-    if count < window.count or now.boot != window.since.boot:
+    if window.count is None or count < window.count or now.boot != window.since.boot:
         return Window(count, now, window.too_fast)  # it has started again, from an unknown value
     minutes = now.since(window.since) / _WINDOW_SECONDS
-    rate = round((count - window.count) / max(minutes, 1))
+    rate = math.ceil((count - window.count) / max(minutes, 1))
     if rate > limit:
         return Window(count, now, window.too_fast or rate)
     return Window(count, now) if minutes >= 1 else window
+
+
+def link_followed(
+    window: Window | None, count: int | None, limit: float, reading: Reading, context: Context
+) -> Window | None:
+    """A link without traffic makes no errors, so only a minute of a job shows it to be sound.
+
+    Our own probes and burns do not count: they hardly use the links.
+    """
+    under_job = not context.ours and reading.is_loaded(context.thresholds.load_utilization)
+    if window and window.too_fast and not under_job:
+        return window.suspended()
+    return followed(window, count, context.now, limit)

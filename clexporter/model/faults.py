@@ -134,6 +134,11 @@ _FAILED_PROBES = Runbook(
         ),
     ),
 )
+_CLEAR_LINK_ERRORS = Step(
+    "An idle link makes no errors, so a fault from counted errors stands on a drained host. After"
+    " the repair, run a job on the card for two minutes, or end the fault yourself.",
+    ("clexporter clear $card",),
+)
 
 FAULTS = {
     Reason.ABSENT: FaultKind(
@@ -385,7 +390,8 @@ FAULTS = {
         action=Action.INSPECT,
         raised_by="an NVLink or XGMI link is down or has errors, the fabric is not up, or a switch"
         " logs a fatal error",
-        ended_by="good readings (for a logged error, a reboot), `rebaseline` or `clear`",
+        ended_by="good readings (for counted errors, a minute of them under a job; for a logged"
+        " error, a reboot), `rebaseline` or `clear`",
         alert=Alert(
             "ClexporterFabricFault",
             Severity.WARNING,
@@ -420,6 +426,7 @@ FAULTS = {
                     "Reboot the host, which trains the links again. If the fault returns, have"
                     " the bridge, the cables or the baseboard checked."
                 ),
+                _CLEAR_LINK_ERRORS,
                 Step(
                     "Only if links were removed on purpose, accept the smaller number.",
                     ("clexporter rebaseline $card",),
@@ -499,8 +506,8 @@ FAULTS = {
         action=Action.INSPECT,
         raised_by="a link that under load is narrower or slower than card and slot allow, or "
         "that resends many packets",
-        ended_by="a reading at full width and generation, a minute without many replays, "
-        "`rebaseline` or `clear`",
+        ended_by="a reading at full width and generation, a minute of a job without many "
+        "replays, `rebaseline` or `clear`",
         alert=_CARD_DEGRADED,
         runbook=Runbook(
             meaning="The card's PCIe link is narrower or slower than card and slot allow, or has"
@@ -516,6 +523,7 @@ FAULTS = {
                     "Drain the host and power it off. Reseat the card and its riser, and check"
                     " the slot's settings in the firmware."
                 ),
+                _CLEAR_LINK_ERRORS,
                 Step(
                     "Only if the link is meant to be this way, accept it.",
                     ("clexporter rebaseline $card",),

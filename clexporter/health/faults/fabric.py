@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, replace
 
 from clexporter.health.context import Context
-from clexporter.health.counters import Window, followed
+from clexporter.health.counters import Window, link_followed
 from clexporter.model.action import Action
 from clexporter.model.card import Card
 from clexporter.model.faults import Reason
@@ -47,10 +47,11 @@ def on_reading(card: Card, reading: Reading, context: Context) -> Card:
     is_up = fabric.state in (None, FabricState.READY)
     if reading.mig or (_peer_is_away(card, context) if is_up else context.host.booting):
         # What the counters gain meanwhile is not this card's fault.
-        return card.remember(Reason.FABRIC, _unwatched(notes))
+        return _unwatched(card)
     if not is_up:
-        return _judged(card, replace(notes, windows={}), [_not_joined(fabric)], context)
-    notes = _followed(notes, fabric, context)
+        notes = replace(notes, windows=_standing_errors(card))
+        return _judged(card, notes, [_not_joined(fabric)], context)
+    notes = _followed(notes, fabric, reading, context)
     signs = _signs(notes, fabric)
     if not signs and notes.most_links and fabric.links_up is None:
         return card.remember(Reason.FABRIC, notes)  # links that go unread are not known to be up
@@ -58,7 +59,7 @@ def on_reading(card: Card, reading: Reading, context: Context) -> Card:
 
 
 def on_reboot(card: Card, context: Context) -> Card:
-    return on_clear(card.without(Reason.FABRIC) if _is_logged(card) else card, context)
+    return _unwatched(card.without(Reason.FABRIC) if _is_logged(card) else card)
 
 
 def on_move(card: Card, context: Context) -> Card:
@@ -66,7 +67,8 @@ def on_move(card: Card, context: Context) -> Card:
 
 
 def on_clear(card: Card, context: Context) -> Card:
-    return card.remember(Reason.FABRIC, _unwatched(card.recall(Reason.FABRIC, _Notes)))
+    notes = card.recall(Reason.FABRIC, _Notes)
+    return card.remember(Reason.FABRIC, _Notes(notes.most_links, notes.links))
 
 
 def on_rebaseline(card: Card, context: Context) -> Card:
@@ -78,8 +80,16 @@ def on_rebaseline(card: Card, context: Context) -> Card:
     return card if erring else _ended(card)
 
 
-def _unwatched(notes: _Notes) -> _Notes:
-    return replace(notes, windows={}, bad_readings=0, good_readings=0)
+def _unwatched(card: Card) -> Card:
+    notes = card.recall(Reason.FABRIC, _Notes)
+    notes = _Notes(notes.most_links, notes.links, _standing_errors(card))
+    return card.remember(Reason.FABRIC, notes)
+
+
+def _standing_errors(card: Card) -> dict[LinkError, Window]:
+    """Those that have raised the fault. A time in which links go unjudged does not end them."""
+    windows = card.recall(Reason.FABRIC, _Notes).windows if Reason.FABRIC in card.faults else {}
+    return {kind: window.suspended() for kind, window in windows.items() if window.too_fast}
 
 
 def _peer_is_away(card: Card, context: Context) -> bool:
@@ -101,7 +111,7 @@ def _peer_is_away(card: Card, context: Context) -> bool:
     return any(is_away(peer) for peer in peers if peer.id != card.id)
 
 
-def _followed(notes: _Notes, fabric: Fabric, context: Context) -> _Notes:
+def _followed(notes: _Notes, fabric: Fabric, reading: Reading, context: Context) -> _Notes:
     thresholds, windows = context.thresholds, dict(notes.windows)
     for kind, count in fabric.errors.items():
         is_crc = kind is LinkError.CRC
@@ -110,7 +120,7 @@ def _followed(notes: _Notes, fabric: Fabric, context: Context) -> _Notes:
             if is_crc
             else thresholds.fabric_errors_per_minute
         )
-        if window := followed(windows.get(kind), count, context.now, limit):
+        if window := link_followed(windows.get(kind), count, limit, reading, context):
             windows[kind] = window
     links = notes.links if fabric.links_up is None else fabric.links_up
     return replace(notes, most_links=max(notes.most_links, links), links=links, windows=windows)
@@ -138,7 +148,7 @@ def _signs(notes: _Notes, fabric: Fabric) -> list[_Sign]:
     for kind, window in notes.windows.items():
         if window.too_fast:
             text = (
-                f"Its links to other cards have {_ERROR_NAMES[kind]}: {window.too_fast:,} a minute."
+                f"Its links to other cards had {_ERROR_NAMES[kind]}: {window.too_fast:,} a minute."
             )
             signs.append(_Sign(text, {f"{kind}_errors_per_minute": window.too_fast}))
     return signs

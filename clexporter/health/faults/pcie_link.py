@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass, replace
 
 from clexporter.health.context import Context
-from clexporter.health.counters import Window, followed
+from clexporter.health.counters import Window, link_followed
 from clexporter.model.card import Card
 from clexporter.model.faults import Reason
 from clexporter.model.observation import Probed
@@ -34,7 +34,7 @@ def on_reading(card: Card, reading: Reading, context: Context) -> Card:
     notes = _with_width(notes, link, full_width, reading, context)
     notes = _with_generation(notes, link, full_generation, reading, context)
     limit = _most_replays(full_width, link.max_generation or full_generation, context)
-    replays = followed(notes.replays, reading.pcie_replays, context.now, limit)
+    replays = link_followed(notes.replays, reading.pcie_replays, limit, reading, context)
     card = card.remember(Reason.PCIE_LINK, notes := replace(notes, replays=replays))
 
     sentences, data = [], dict[str, int]()
@@ -46,7 +46,8 @@ def on_reading(card: Card, reading: Reading, context: Context) -> Card:
         data |= {"generation": slow, "of_generation": full_generation}
     if replays and replays.too_fast:
         sentences.append(
-            f"Its PCIe link resends {replays.too_fast:,} packets a minute; {limit} are normal."
+            f"Its PCIe link had to resend {replays.too_fast:,} packets a minute."
+            f" A sound one resends at most {limit}."
         )
         data |= {"replays_per_minute": replays.too_fast}
     if not sentences:

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 
 from clexporter.model.observation import Cleared, Paused, Rebaselined
@@ -8,6 +10,10 @@ from tests.health.values import A, B, device, line, reading
 def linked(slot=A, links_up=18, state=FabricState.READY, mig=False, **errors):
     errors = {kind: errors.get(kind, 0) for kind in LinkError}
     return reading(slot, mig=mig, fabric=Fabric(state=state, links_up=links_up, errors=errors))
+
+
+def under_job(idle):
+    return replace(idle, busy=True, utilization_ratio=0.95)
 
 
 @pytest.fixture
@@ -62,7 +68,36 @@ def test_error_counters_count_by_their_growth(story, errors, is_fault):
         linked(**{kind: n * count + 500 for kind, count in errors.items()}) for n in range(3)
     ]
     assert faults_after(story, *readings, peer=False) == [False, False, is_fault]
-    assert not faults_after(story, *[readings[-1]] * 2, peer=False)[-1]
+    assert not faults_after(story, *[under_job(readings[-1])] * 3, peer=False)[-1]
+
+
+@pytest.mark.parametrize(
+    "meanwhile",
+    [
+        lambda s: s.reboot(),
+        lambda s: faults_after(s, linked(replay=9), peer=False),
+        lambda s: faults_after(s, linked(state=FabricState.IN_PROGRESS)),
+    ],
+    ids=["reboot", "peer away", "manager down"],
+)
+def test_counted_errors_stand_on_a_drained_card_until_a_job_makes_none(pair, meanwhile):
+    assert faults_after(pair, under_job(linked(replay=4)), under_job(linked(replay=9)))[-1]
+    meanwhile(pair)
+    assert all(faults_after(pair, *[linked(replay=9)] * 4))
+    assert faults_after(pair, *[under_job(linked(replay=9))] * 3) == [True, True, False]
+
+
+def test_clear_ends_counted_errors_on_a_drained_card(pair):
+    assert faults_after(pair, linked(replay=4), linked(replay=9))[-1]
+    pair.does(Cleared, A)
+    assert not any(faults_after(pair, *[linked(replay=9)] * 3))
+
+
+def test_single_errors_are_not_rounded_away_between_readings_far_apart(pair):
+    for count in (1, 2):
+        pair.wait(600)
+        found = faults_after(pair, under_job(linked(recovery=count)))
+    assert found == [True]
 
 
 def test_counters_that_start_again_are_no_growth(pair):

@@ -1,7 +1,7 @@
 import pytest
 
 from clexporter.model.findings import Burn, Findings
-from clexporter.model.observation import Rebaselined
+from clexporter.model.observation import Cleared, Rebaselined
 from clexporter.model.plan import Level
 from clexporter.model.reading import Clock, Link
 from tests.health.values import A, reading
@@ -70,6 +70,25 @@ def test_rebaseline_accepts_a_lower_generation(healthy):
 def test_replays_are_held_against_the_links_speed(healthy, generation, most):
     link, states = Link(16, 16, False, generation, generation), []
     for count in (900, 900 + most, 901 + 2 * most, 901 + 2 * most):
-        healthy.senses(reading(link=link, pcie_replays=count))
+        healthy.senses(reading(link=link, pcie_replays=count, **JOB))
         states.append(healthy.states)
     assert states == [SOUND, SOUND, FAULTY, SOUND]
+
+
+def test_replays_stand_on_a_drained_card_until_a_job_makes_none_or_a_clear(healthy):
+    def states_after(*counts, ours=(), **fields):
+        for count in counts:
+            healthy.senses(at(5, pcie_replays=count, **fields), ours=ours)
+        return healthy.states
+
+    assert states_after(0, 500, **JOB) == FAULTY
+    assert states_after(500, 500, 500, busy=False) == FAULTY
+    assert states_after(500, 500, 500, ours=[A], **JOB) == FAULTY
+    healthy.reboot()
+    assert states_after(0, 0, busy=False) == FAULTY
+    assert states_after(0, **JOB) == FAULTY
+    assert states_after(0, **JOB) == SOUND
+
+    assert states_after(500, **JOB) == FAULTY
+    healthy.does(Cleared, A)
+    assert states_after(500, 500, busy=False) == SOUND
