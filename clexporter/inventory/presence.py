@@ -12,7 +12,6 @@ from clexporter.model.card import Card, LogState, Partition, Presence
 from clexporter.model.device import Device
 from clexporter.model.driver import Driver, DriverStatus, Listing
 from clexporter.model.faults import FAULTS
-from clexporter.model.faults import FAULTS
 from clexporter.model.host import Host
 from clexporter.model.survey import Survey
 

@@ -136,8 +136,7 @@ _FAILED_PROBES = Runbook(
 )
 _CLEAR_LINK_ERRORS = Step(
     "An idle link makes no errors, so a fault from counted errors stands on a drained host. After"
-    " the repair, run a job on the card for two minutes, or end the fault yourself.",
-    ("clexporter clear $card",),
+    " the repair, run a job on the card for two minutes, or end the fault with `clexporter clear`."
 )
 
 FAULTS = {
