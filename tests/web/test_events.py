@@ -99,13 +99,14 @@ def test_flood_of_log_lines_does_not_push_a_fault_off_the_timeline(tmp_path, hos
     assert [each.text for each in timeline] == ["fault", "2", "1", "0"]
 
 
-def test_reader_that_waits_for_the_state_file_holds_up_no_scrape(machine):
+def test_daemon_serves_what_history_prints_and_a_waiting_reader_holds_up_no_scrape(machine):
     machine.add_driver("acme", gpu())
     daemon = machine.serve("--no-benchmark")
     daemon.wait_for(lambda metrics: metrics.all("opencl_device_present"))
     assert "card_came" in {
         each["kind"] for each in json.loads(daemon.get("/api/v1/events"))["events"]
     }
+    assert served == json.loads(machine.run("history", "--json").stdout)
     with contextlib.closing(sqlite3.connect(machine.state / database.FILE_NAME, 60)) as writer:
         writer.execute("BEGIN EXCLUSIVE")
         with raw(daemon, request("/api/v1/events")) as reader:
