@@ -103,9 +103,8 @@ def test_daemon_serves_what_history_prints_and_a_waiting_reader_holds_up_no_scra
     machine.add_driver("acme", gpu())
     daemon = machine.serve("--no-benchmark")
     daemon.wait_for(lambda metrics: metrics.all("opencl_device_present"))
-    assert "card_came" in {
-        each["kind"] for each in json.loads(daemon.get("/api/v1/events"))["events"]
-    }
+    served = json.loads(daemon.get("/api/v1/events"))
+    assert "card_came" in {each["kind"] for each in served["events"]}
     assert served == json.loads(machine.run("history", "--json").stdout)
     with contextlib.closing(sqlite3.connect(machine.state / database.FILE_NAME, 60)) as writer:
         writer.execute("BEGIN EXCLUSIVE")
