@@ -63,10 +63,11 @@ VENDORS = {
             has_own_address_query=True,
             control_file="/dev/kfd",
             console_chips=(0x515E, 0x4752),  # the ES1000 and Rage XL of old servers
-            # Vega 10, MI200 and MI300 use the ID 0x1022, which AMD's chipsets have too.
+            # Both ports of Vega 10, and the upper ones of MI200 and MI300, use the vendor ID
+            # 0x1022, which AMD's chipsets have too.
             switch_ports=(
                 (AMD, None),
-                *((0x1022, port) for port in (0x1470, 0x1471, 0x14C7, 0x14C8, 0x1500, 0x1501)),
+                *((0x1022, port) for port in (0x1470, 0x1471, 0x14C7, 0x1500)),
             ),
         ),
         Vendor(

@@ -82,14 +82,17 @@ def test_in_a_virtual_machine_nvml_is_believed_before_sysfs(nvml, reader):
 @pytest.mark.parametrize(
     ("ports", "link"),
     [
-        pytest.param((0x57AD, 0x57A3), (1, 4), id="X570 chipset"),
-        pytest.param((0x1470, 0x1471), (16, 16), id="Vega's own switch"),
+        pytest.param(("1022:57ad", "1022:57a3"), (1, 4), id="X570 chipset"),
+        pytest.param(("1022:1470", "1022:1471"), (16, 16), id="Vega's own switch"),
+        pytest.param(("1022:14c7", "1002:14c8"), (16, 16), id="MI200's own switch"),
+        pytest.param(("1022:1500", "1002:1501"), (16, 16), id="MI300's own switch"),
     ],
 )
 def test_amd_chipset_is_not_taken_for_the_cards_own_switch(machine, add, ports, link):
     function = add(vendor=AMD, own_switch=True)
-    for port, device in zip((function.port.port, function.port), ports, strict=True):
-        port.write({"vendor": "0x1022", "device": hex(device)})
+    for port, ids in zip((function.port.port, function.port), ports, strict=True):
+        vendor, device = ids.split(":")
+        port.write({"vendor": f"0x{vendor}", "device": f"0x{device}"})
     function.set_link(width=1)
     function.port.set_link(width=1, max_width=4)
     found = read_here(machine, function).link
