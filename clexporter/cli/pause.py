@@ -6,6 +6,7 @@ from clexporter.cli.stored import commit, labels, named_devices, open_state, ope
 from clexporter.config.settings import Settings
 from clexporter.engine.recorder import Recorder
 from clexporter.health.verdicts import why_paused
+from clexporter.model.device import NVIDIA
 from clexporter.model.duration import format_duration
 from clexporter.model.host import Host
 from clexporter.model.observation import Paused
@@ -54,8 +55,14 @@ def _wait_for_workers(recorder: Recorder, held_by_them: list[int]) -> bool:
 def _print_side_effects(host: Host) -> None:
     print(
         "A listing opens every card, so this host's drivers are not listed until the pause ends."
-        " The kernel's log, sysfs and the other cards' sensors are still read."
+        " The kernel's log and sysfs are still read."
     )
+    nvidia = [card for card in host.cards if card.device.vendor_id == NVIDIA]
+    if any(card.pause for card in nvidia) and not all(card.pause for card in nvidia):
+        print(
+            "NVML may be unable to leave one card out, as with driver 580. Until the pause ends,"
+            " the other NVIDIA cards then have no sensors and get no probes."
+        )
     if held := [card.id for card in host.cards if not card.pause and why_paused(card, host)]:
         print(
             f"Their driver cannot leave one card out, so these are not probed: {', '.join(held)}."

@@ -36,6 +36,7 @@ def test_paused_card_is_freed_while_its_sibling_and_the_log_are_still_watched(ma
     paused = machine.run("pause", "--device=3b:00.0")
     assert (paused.returncode, is_running(worker)) == (0, False)
     assert "not listed until the pause ends" in paused.stdout
+    assert "other NVIDIA cards then have no sensors" in paused.stdout
     nvidia.set_faults()
 
     log.xid(FIRST, 48)
