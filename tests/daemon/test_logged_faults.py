@@ -1,6 +1,6 @@
-from tests.hardware import KernelLog, Nvml
+from tests.hardware import INTEL, AmdCard, IntelCard, KernelLog, Nvml
 from tests.machine import is_running, wait_for
-from tests.simulator import nvidia_gpu
+from tests.simulator import amd_gpu, gpu, nvidia_gpu
 
 
 def test_fatal_line_shows_while_nvml_hangs_and_an_unreadable_log_shows_too(machine):
@@ -23,3 +23,29 @@ def test_fatal_line_shows_while_nvml_hangs_and_an_unreadable_log_shows_too(machi
     assert is_running(worker)
     assert metrics.faults(card.address) == {"reset_required", "xid"}
     assert metrics.raised("opencl_device_action_info", "action") == {"reset"}
+
+
+def test_lines_of_amd_and_intel_fail_only_the_cards_that_they_name(machine):
+    corrupt, stuck, sound = (AmdCard(machine, bus, mi300=True) for bus in (0xC1, 0xC2, 0xC3))
+    wedged, hung_job = IntelCard(machine, 0x03, driver="xe"), IntelCard(machine, 0x04)
+    machine.add_driver("amdocl", *map(amd_gpu, (0xC1, 0xC2, 0xC3)))
+    machine.add_driver("igdrcl", *(gpu(bus, CL_DEVICE_VENDOR_ID=INTEL) for bus in (0x03, 0x04)))
+    log = KernelLog(machine)
+    for card, line in (
+        (corrupt, "amdgpu {0}: amdgpu: 2 uncorrectable hardware errors detected in umc block"),
+        (stuck, "amdgpu {0}: amdgpu: GPU reset(3) failed"),
+        (sound, "amdgpu {0}: amdgpu: 5 correctable hardware errors detected in umc block"),
+        (wedged, "xe {0}: [drm] *ERROR* CRITICAL: Xe has declared device {0} as wedged."),
+        (hung_job, "i915 {0}: [drm] GPU HANG: ecode 12:1:85dffffb, in render [77]"),
+    ):
+        log.write(line.format(card.address))
+    found = machine.devices()
+    cards = corrupt, stuck, sound, wedged, hung_job
+    assert [(list(found[c.address]["faults"]), found[c.address]["action"]) for c in cards] == [
+        (["memory_errors"], "reset"),
+        (["reset_required"], "reboot"),
+        ([], None),
+        (["reset_required"], "reset"),
+        ([], None),
+    ]
+    assert "has given up on the card" in machine.run("history", wedged.address).stdout

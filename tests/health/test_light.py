@@ -7,7 +7,7 @@ from clexporter.model.plan import Level
 from clexporter.model.probe import Outcome, ProbeResult
 from clexporter.model.reading import Workload
 from clexporter.state import records
-from tests.health.values import A, Story, device, reading
+from tests.health.values import A, Story, device, line, reading
 
 MIB, GIB = 1 << 20, 1 << 30
 JOB, NEXT_JOB = (Workload(slurm_job="4711"),), (Workload(slurm_job="4712"),)
@@ -182,3 +182,10 @@ def test_rotation_goes_on_after_any_outcome(busy):
     busy.light(findings=Findings(tests_started=4))
     busy.light("wrong_result", findings=Findings(tests_started=1))
     assert busy.history().light_turn == 5
+
+
+@pytest.mark.parametrize("outcome", ["timeout", "crash", "error"])
+def test_trouble_beside_a_job_confirms_no_old_request_for_a_reset(busy, outcome):
+    busy.logs(line(119, 1, "reset_required", age_seconds=86400))
+    busy.light(outcome)
+    assert not busy.verdict().faults
