@@ -137,7 +137,7 @@ class Jobs:
                 result = ProbeResult(outcome, str(answer), cause=answer.cause)
         if wrong and result.outcome is not Outcome.WRONG_RESULT:
             result = ProbeResult(Outcome.WRONG_RESULT, wrong, findings=result.findings)
-        elif _went_wrong(result) and (problem := host_problem(result.detail)):
+        elif _went_wrong(result, job.plan) and (problem := host_problem(result.detail)):
             result = inconclusive(problem.cause, problem.text)
         seconds = time.monotonic() - start
         return replace(result, level=job.plan.level, duration_seconds=seconds), reading
@@ -239,8 +239,10 @@ class Jobs:
         return self._pool.run(subject, request, options)
 
 
-def _went_wrong(result: ProbeResult) -> bool:
+def _went_wrong(result: ProbeResult, plan: Plan) -> bool:
     """In a way that the host could explain, which a wrong result is not."""
+    if plan.light and result.outcome in (Outcome.TIMEOUT, Outcome.CRASH):
+        return False  # it blames no card anyway, and must stop light probes whatever its cause
     return result.cause is not None or (
         result.failed and result.outcome is not Outcome.WRONG_RESULT
     )

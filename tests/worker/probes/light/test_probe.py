@@ -1,6 +1,7 @@
 """The real commands on simulated NVIDIA cards that have a job."""
 
 import json
+import resource
 
 import pytest
 
@@ -116,3 +117,16 @@ def test_daemon_opens_its_steady_cards_at_one_mark(machine):
     daemon.stop()
     without_flag = machine.serve().wait_for(lambda metrics: metrics.state(A))
     assert not without_flag.all(RUNS)
+
+
+def test_crash_that_the_hosts_limits_could_explain_still_stops_light_probes(machine):
+    driver, _ = busy_cards(machine, 1)
+    driver.set_faults(0, crash="kernel")
+    for _ in range(2):
+        ended = machine.run(
+            "check",
+            LIGHT,
+            preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (120, 120)),
+        )
+        assert ended.returncode == 3
+    assert contexts(driver) == [0]
