@@ -2,6 +2,7 @@
 
 import pytest
 
+from clexporter.host.hiding import hiding_variables
 from clexporter.model.device import AMD, INTEL, NVIDIA
 from clexporter.model.vendors import ACCELERATOR, DISPLAY
 from tests.health.values import A, B, device, on_bus
@@ -63,3 +64,9 @@ def test_partition_that_was_stored_as_a_card_is_not_missed_and_keeps_its_evidenc
     story.probes("wrong_result", slot=function)
     story.lists(*partitions(0, 1), bus=bus)
     assert story.states == {f"{A}/{each}": "failed wrong_result" for each in (0, 1)}
+
+
+def test_container_with_only_some_cards_can_name_them_beside_void(story):
+    variables = {"NVIDIA_VISIBLE_DEVICES": "void", "CUDA_VISIBLE_DEVICES": "0"}
+    story.lists(device(A), bus=[on_bus(A), on_bus(B)], hiding=hiding_variables(variables))
+    assert list(story.states) == [A]
