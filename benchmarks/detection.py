@@ -1,28 +1,26 @@
-"""Injects each kind of fault into a simulated card, and shows how soon `check` catches it.
+"""Injects each kind of fault into a simulated card, and shows which level of `check` catches it.
 
     .venv/bin/python -m benchmarks.detection
 
-Prints the table of docs/detection.md. Exits with 1 if a fault is missed or the sound card fails.
+Prints "Other faults" of docs/detection.md. Exits with 1 if a fault is missed or the sound card
+fails.
 """
 
 import shutil
 import sys
 import tempfile
-import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from clexporter.health.baselines import LEAST_SAMPLES
-from clexporter.model.policy import Thresholds
 from tests.machine import Machine
 from tests.simulator import Alias, Driver, Flip, StuckBit, TransferFlip, build, nvidia_gpu
 from tests.simulator.devices import MIB
 from tests.worker.probes.deep.flips import FLIPS
 
 CARD = nvidia_gpu(CL_DEVICE_MAX_COMPUTE_UNITS=4, CL_DEVICE_GLOBAL_MEM_SIZE=64 * MIB)
-PROBES_BY_LEVEL = {"quick": Thresholds().slow_probes, "deep": 1}
 HANG_TIMEOUT = "--benchmark.timeout=5s"
 FP64_LAUNCH = 14  # fp32 and fp64 each launch a kernel of this name about ten times
 
@@ -35,13 +33,6 @@ class Fault:
     mentions: str = ""
     """What the report must say, so that a fault is not taken for caught by chance."""
     flags: tuple[str, ...] = ()
-
-
-@dataclass(frozen=True)
-class Catch:
-    level: str
-    probes: int
-    seconds: float
 
 
 def flipped(output: str, test: str, flip: Flip | TransferFlip) -> Fault:
@@ -75,23 +66,22 @@ FAULTS = (
 )
 
 
-def checks(machine: Machine, flags: tuple[str, ...] = ()) -> Iterator[tuple[Catch, int, Any]]:
-    """Each check in turn, with its exit status and what it says of the card."""
-    for level, most in PROBES_BY_LEVEL.items():
-        start = time.monotonic()
-        for probes in range(1, most + 1):
-            status, devices = machine.check(f"--level={level}", *flags)
-            [card] = devices.values()
-            yield Catch(level, probes, time.monotonic() - start), status, card
+def checks(machine: Machine, flags: tuple[str, ...] = ()) -> Iterator[tuple[str, int, Any]]:
+    """Each level in turn, with the exit status of its check and what that says of the card."""
+    for level in ("quick", "deep"):
+        status, devices = machine.check(f"--level={level}", *flags)
+        [card] = devices.values()
+        yield level, status, card
 
 
-def hunt(machine: Machine, driver: Driver, fault: Fault) -> Catch | None:
+def hunt(machine: Machine, driver: Driver, fault: Fault) -> str | None:
+    """The level that caught it."""
     driver.set_faults(**fault.injected)
-    for catch, status, card in checks(machine, fault.flags):
+    for level, status, card in checks(machine, fault.flags):
         if status != 0:
             named = fault.reported_as in (card["outcome"], *card["reasons"])
             if status == 1 and named and fault.mentions in f"{card['detail']} {card['faults']}":
-                return catch
+                return level
             print(f"{fault.name} was reported wrongly: {card}", file=sys.stderr)
             break
     return None
@@ -105,15 +95,15 @@ def tabulate(machine: Machine) -> bool:
     if any(statuses):
         sys.exit(f"the sound card did not pass: check exited with {statuses}")
 
-    print("| Fault | Level | Reported as | Probes | Seconds |\n|---|---|---|--:|--:|")
+    print("| Fault | Level | Reported as |\n|---|---|---|")
     all_caught = True
     for fault in FAULTS:
         shutil.rmtree(machine.state)
         shutil.copytree(learnt, machine.state)
-        if catch := hunt(machine, driver, fault):
-            cells = f"{catch.level} | `{fault.reported_as}` | {catch.probes} | {catch.seconds:.1f}"
+        if level := hunt(machine, driver, fault):
+            cells = f"{level} | `{fault.reported_as}`"
         else:
-            cells, all_caught = "**missed** | | |", False
+            cells, all_caught = "**missed** |", False
         print(f"| {fault.name} | {cells} |", flush=True)
     return all_caught
 
