@@ -2,9 +2,10 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
-from statistics import median
+from statistics import median, median_low
 
 from clexporter.model.card import Card, Partition, Presence
+from clexporter.model.history import CleanProbe
 from clexporter.model.host import Host
 from clexporter.model.moment import Moment
 from clexporter.model.probe import Figures
@@ -35,8 +36,18 @@ def groups(host: Host, now: Moment) -> dict[str, Group]:
     found: dict[str, Group] = {}
     for members in alike.values():
         if (cards := len({card.id for card, _ in members})) >= LEAST_CARDS:
-            latest = [partition.history.clean[-1].figures for _, partition in members]
+            latest = [_typical(partition.history.clean) for _, partition in members]
             tests = (test for test in COMPARED_TESTS if all(test in each for each in latest))
             group = Group(cards, {test: median(each[test] for each in latest) for test in tests})
             found |= {partition.id: group for _, partition in members}
     return found
+
+
+def _typical(clean: tuple[CleanProbe, ...]) -> Figures:
+    """Of its latest few probes, or two freak high readings would convict a third card."""
+    alike = [probe.figures for probe in clean if probe.conditions == clean[-1].conditions]
+    return {
+        test: median_low(figures[test] for figures in alike if test in figures)
+        for test in COMPARED_TESTS
+        if test in alike[-1]
+    }

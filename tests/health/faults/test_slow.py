@@ -132,3 +132,12 @@ def test_every_other_probe_at_half_speed_is_slow_unless_the_host_is_shared(in_ho
         story.probes(fp32=figure)
     assert story.states[A] == state
     assert in_host_memory or "in many of its probes, lately by 50%" in story.verdict().summary
+
+
+def test_freak_high_readings_of_both_siblings_convict_nobody():
+    story = host_of_three()
+    probe_all(story, 100)
+    for slot in (B, C):
+        story.probes(slot=slot, fp32=140)
+    story.probes(times=2)
+    assert story.states[A] == "healthy"
