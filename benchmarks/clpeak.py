@@ -5,6 +5,8 @@
 Exits 1 on a missed target, or if one of clpeak's figures cannot be read.
 """
 
+import json
+import os
 import re
 import shutil
 import statistics
@@ -12,8 +14,9 @@ import subprocess
 import sys
 
 from benchmarks.real_host import RealHost, Targets
+from clexporter.host.drivers import find_drivers, isolating_environment
 from clexporter.model.quantity import format_figure
-from tests.machine import TOOLS
+from tests.machine import COMMAND, TOOLS
 
 SECTIONS = {
     "fp32": ("Single-precision compute", r"float\d*"),
@@ -26,10 +29,13 @@ SECTIONS = {
 ONLY = "--compute-sp --compute-dp --compute-integer --global-bandwidth --transfer-bandwidth"
 
 
-def clpeak(model):
+def clpeak(model, driver_name):
     """Its best figure in each section, for the device of that name."""
     program = shutil.which("clpeak", path=TOOLS / "bin") or "clpeak"
-    output = subprocess.check_output([program, *ONLY.split()], text=True)
+    # Only the card's driver, or clpeak would spend minutes on the host's CPU device too.
+    driver = next(each for each in find_drivers() if each.name == driver_name)
+    environment = os.environ | isolating_environment(driver)
+    output = subprocess.check_output([program, *ONLY.split()], text=True, env=environment)
     device = next(part for part in output.split("Device: ")[1:] if part.startswith(model))
     print(device.strip())
     return best_figures(device)
@@ -49,13 +55,15 @@ def main():
     with RealHost() as host:
         host.good_probe()  # fills the kernel cache
         probes = [host.good_probe() for _ in range(3)]
+        listing = [*COMMAND, "devices", "--json", f"--state.dir={host.state}"]
+        driver_name = json.loads(subprocess.check_output(listing))["devices"][0]["driver"]
     ours = {
         test: statistics.median(probe["results"][test] for probe in probes)
         for test in probes[0]["results"]
     }
     print(probes[0]["model"], *(f"{t} {format_figure(t, v)}" for t, v in ours.items()), sep="\n  ")
 
-    reference = clpeak(probes[0]["model"])
+    reference = clpeak(probes[0]["model"], driver_name)
     for test, theirs in reference.items():
         if not theirs or test not in ours:
             targets.report(f"{test} against clpeak", "a figure is missing", "98%", False)

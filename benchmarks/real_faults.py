@@ -5,6 +5,7 @@
 
 import contextlib
 import multiprocessing
+import re
 import sys
 import time
 from dataclasses import replace
@@ -67,8 +68,10 @@ def teach_higher_figures(host, factor):
     _, partition = next(recorder.refresh().devices())
     result = partition.history.last_success.result
     figures = {test: factor * figure for test, figure in result.figures.items()}
+    as_sent = re.sub(r", [0-9]+ W$", "", result.conditions)  # recording adds the power limit
+    faster = replace(result, figures=figures, conditions=as_sent)
     for _ in range(LEARNING_PROBES):
-        recorder.record(Probed(recorder.now(), partition.device, replace(result, figures=figures)))
+        recorder.record(Probed(recorder.now(), partition.device, faster))
 
 
 def corruption(targets):

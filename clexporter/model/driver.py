@@ -61,7 +61,9 @@ _CURES = {
         " module is loaded, and that this user may open /dev/nvidia*, /dev/kfd or /dev/dri"
         " (groups render and video)."
     ),
-    DriverStatus.NOT_INSTALLED: "Reinstall it. If it is installed, check OCL_ICD_VENDORS and /etc/OpenCL/vendors.",
+    DriverStatus.NOT_INSTALLED: (
+        "Reinstall it. If it is installed, check OCL_ICD_VENDORS and /etc/OpenCL/vendors."
+    ),
     DriverStatus.LOAD_FAILED: "Reinstall the driver, or remove the entry that names it.",
     DriverStatus.TIMEOUT: (
         "Look for a stuck card in the kernel log (dmesg). If the driver is only slow to start,"
