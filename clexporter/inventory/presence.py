@@ -158,9 +158,10 @@ def _is_part_of(part: Card, card: Card) -> bool:
 def _is_superseded(card: Card, present: Sequence[Card], absorbed: set[str]) -> bool:
     if card.device.is_cpu and any(not each.device.is_cpu for each in present):
         return True  # nobody misses a CPU device beside a GPU
-    if any(FAULTS[reason].lasting for reason in card.faults):
-        return False  # it stays on show under its old label, until an operator has dealt with it
-    return card.id in absorbed or any(_is_part_of(card, each) for each in present)
+    if card.id in absorbed:
+        # Evidence of corruption stays on show under the old label, until it is cleared.
+        return not any(FAULTS[reason].lasting for reason in card.faults)
+    return any(_is_part_of(card, each) for each in present)
 
 
 def _in_their_slots(

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import cached_property
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -81,6 +81,8 @@ class NvidiaSource(SensorSource):
     ) -> None:
         super().__init__(address)
         self._handle = handle
+        # Not a cached_property: in Python 3.11 its one lock would let a hung card block all.
+        self._constants = cache(self._read_constants)
         self._paths = paths
         self._in_probe = in_probe
 
@@ -114,7 +116,7 @@ class NvidiaSource(SensorSource):
         queries = ("CurrentClocksEventReasons", "CurrentClocksThrottleReasons")
         causes = values.count(self._handle.get_first(*queries))
         reading = replace(
-            self._constants,
+            self._constants(),
             exclusive=bool(get("ComputeMode")),
             mps=bool(tenants and tenants.mps),
             busy=self._is_busy(tenants, utilization, exact_memory),
@@ -165,8 +167,7 @@ class NvidiaSource(SensorSource):
             activity_ratios=window.close(),
         )
 
-    @cached_property
-    def _constants(self) -> Reading:
+    def _read_constants(self) -> Reading:
         get = self._handle.get
         mig_mode, _after_reset = get("MigMode") or (None, None)
         slowdown = get("TemperatureThreshold", pynvml.NVML_TEMPERATURE_THRESHOLD_SLOWDOWN)
@@ -205,7 +206,7 @@ class NvidiaSource(SensorSource):
     def _hides_job(self, used: int, tenants: Tenants | None) -> bool:
         """Where the list of processes may be incomplete, memory that it leaves out is a job's."""
         all_listed = tenants is not None and in_host_namespace(self._paths.procfs)
-        if all_listed or self._constants.host_memory:
+        if all_listed or self._constants().host_memory:
             return False
         unexplained = used - (tenants.memory_bytes if tenants else 0)
         return unexplained > _HIDDEN_JOB_BYTES and not self._handle.get("DisplayActive")

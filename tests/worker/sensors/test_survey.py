@@ -88,7 +88,7 @@ def test_sleeping_card_of_another_driver_does_not_hold_nvml_back(machine, nvml, 
     assert [call.query for call in nvml.calls() if call.subject == "nvml"] == ["Init/0"]
 
 
-@pytest.mark.parametrize("query", ["HandleByPciBusId", "Temperature", "GpmSample"])
+@pytest.mark.parametrize("query", ["HandleByPciBusId", "Serial", "Temperature", "GpmSample"])
 def test_card_that_hangs_costs_no_other_its_sensors(machine, nvml, reader, query):
     hung, sound, amd = nvml.add(0x17), nvml.add(0x3B), AmdCard(machine)
     reader.evaluate("setattr(sys.modules[read_cards.__module__], '_LAG_SECONDS', 0.1)")

@@ -1,6 +1,7 @@
 """The real commands on simulated NVIDIA cards that have a job."""
 
 import json
+import re
 import resource
 
 import pytest
@@ -55,8 +56,8 @@ def test_check_verifies_a_busy_card_at_once_and_the_next_goes_on(machine):
     printed = machine.run("check", LIGHT).stdout
     assert "so this was a light probe" in printed
     assert "fp32 operations on every unit" in printed
-    assert "full-width" in printed
-    assert "full-width int32" not in printed
+    first_test = re.search(r"full-width \w+", printed)[0]
+    assert first_test not in card["passed"]
     assert machine.check("--stored")[0] == 0
 
 
