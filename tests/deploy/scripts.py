@@ -31,7 +31,12 @@ class Script:
         assert old in text
         self.path.write_text(text.replace(old, new))
 
-    def run(self, env):
+    def run(self, env, *arguments):
         return subprocess.run(
-            [self.path], env=env, cwd="/", capture_output=True, text=True, timeout=PATIENCE_SECONDS
+            [self.path, *arguments],
+            env=env,
+            cwd="/",
+            capture_output=True,
+            text=True,
+            timeout=PATIENCE_SECONDS,
         )

@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 
+from clexporter.config.parser import parse
 from clexporter.model.duration import parse_duration
 from tests.deploy.scripts import Script
 from tests.hardware import KernelLog, Nvml
@@ -74,9 +75,20 @@ def test_card_in_mig_mode_is_good_until_it_has_a_fault(machine, report):
     assert report() == (BAD, f"{CARD} reset_required,xid (Xid 119): reset")
 
 
-def test_straggler_does_not_count(plugin, report):
-    plugin.add_program("clexporter", '#!/bin/sh\necho "$CLEXPORTER_IGNORE"\n')
-    assert report() == (GOOD, "straggler")
+@pytest.mark.parametrize(
+    ("env", "flags", "ignored"),
+    [
+        ({}, [], {"straggler"}),
+        ({"CLEXPORTER_IGNORE": "slow"}, [], {"straggler", "slow"}),
+        ({}, ["--ignore", "slow"], {"straggler", "slow"}),
+        ({"CLEXPORTER_IGNORE": ""}, [], set()),
+        ({}, ["--ignore="], set()),
+    ],
+)
+def test_straggler_counts_only_if_asked(plugin, env, flags, ignored):
+    plugin.add_program("clexporter", '#!/bin/sh\nprintf "%s\\n" "$CLEXPORTER_IGNORE" "$@"\n')
+    variable, *arguments = plugin.run(env, *flags).stdout.splitlines()
+    assert set(parse(arguments, {"CLEXPORTER_IGNORE": variable})[1].ignore) == ignored
 
 
 def test_host_without_state_is_unknown(report):

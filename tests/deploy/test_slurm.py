@@ -300,6 +300,26 @@ def test_straggler_drains_only_if_asked(node):
     assert not node.settings_of_check().ignore
 
 
+def test_sites_own_reasons_are_ignored_as_well_as_straggler(node):
+    node.set('CLEXPORTER_IGNORE="pcie_link, slow"')
+    assert set(node.settings_of_check().ignore) == {"straggler", "pcie_link", "slow"}
+
+
+@pytest.mark.parametrize("typo", ["CLEXPORTER_FAIL_ON=faild", "CLEXPORTER_IGNORE=pcie_lnk"])
+def test_typo_in_what_drains_switches_off_no_prolog(faulty_node, typo):
+    faulty_node.set(typo)
+    status, updates = faulty_node.around_job("prolog")
+    assert CARD in drain_reason(updates)
+    assert status == 1
+
+
+def test_typo_in_what_drains_resumes_no_node(node):
+    node.set("CLEXPORTER_FAIL_ON=degarded")
+    node.show(record("IDLE+DRAIN", OURS))
+    assert node.health_check() == []
+    assert node.contexts_made()
+
+
 def test_resuming_can_be_switched_off(node):
     node.script.install_command(["echo"])
     node.show(record("IDLE+DRAIN", OURS))
