@@ -20,13 +20,18 @@ def unless_unreadable(*other_errors: type[Exception]) -> Iterator[None]:
         pass
 
 
-def read_bytes(path: Path) -> bytes:
-    """Empty if it cannot be read."""
+def read_if_readable(path: Path) -> bytes | None:
+    """For a file whose emptiness has a meaning."""
     try:
         with path.open("rb") as file:
             return file.read(_MAX_FILE_BYTES)
     except OSError:
-        return b""
+        return None
+
+
+def read_bytes(path: Path) -> bytes:
+    """Empty if it cannot be read."""
+    return read_if_readable(path) or b""
 
 
 def read_text(path: Path) -> str:

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from clexporter.host.files import find, parse_number, read_fields, read_number, read_text
+from clexporter.host.files import find, parse_number, read_fields, read_if_readable, read_number
 
 PENDING, FAILED = "P", "F"
 """A bad page that is still in use: until its job ends, or because it could not be reserved."""
@@ -42,10 +42,10 @@ def read_errors(card: Path) -> Errors:
 
 
 def read_bad_pages(card: Path) -> list[str] | None:
-    """The state of each. The file is empty on a sound card."""
-    if not (found := find(card, "ras/gpu_vram_bad_pages")):
+    """The state of each. The file is empty on a sound card, and an unreadable one tells nothing."""
+    if (table := read_if_readable(card / "ras/gpu_vram_bad_pages")) is None:
         return None
-    return re.findall(r"^0x\w+ : 0x\w+ : ([RPF])$", read_text(found[0]), re.MULTILINE)
+    return re.findall(r"^0x\w+ : 0x\w+ : ([RPF])$", table.decode(errors="replace"), re.MULTILINE)
 
 
 def bad_page_limit(memory_bytes: int | None, sysfs: str) -> int | None:

@@ -122,6 +122,16 @@ def test_bad_pages_are_counted_against_the_drivers_limit(machine):
     assert (reading.retirement_pending, reading.unrepairable) == (True, False)
 
 
+def test_unreadable_bad_pages_are_unknown_and_not_none_pending(machine):
+    card = AmdCard(machine)
+    assert read_here(machine, card).retirement_pending is False
+    table = machine.sysfs / "bus/pci/devices" / str(address(card)) / "ras/gpu_vram_bad_pages"
+    table.unlink()
+    table.mkdir()  # which not even root can read
+    reading = read_here(machine, card)
+    assert (reading.retired_pages, reading.retirement_pending, reading.unrepairable) == (None,) * 3
+
+
 @pytest.mark.parametrize("revision", [4, 5, 6, 7, 8])
 def test_mi300_tells_energy_replays_and_links_in_each_layout_of_its_table(machine, revision):
     card = AmdCard(machine, mi300=True)
