@@ -118,3 +118,10 @@ def test_wrong_calls_get_the_cause_and_the_cure(machine, story):
     }.items():
         ended = machine.run(*arguments)
         assert (ended.returncode, cure in ended.stderr) == (2, True), ended.stderr
+
+
+@pytest.mark.parametrize("command", ["history", "report"])
+def test_bad_config_file_that_was_named_is_refused(machine, story, command):
+    (file := machine.directory / "config.yml").write_text("expcet: {cards: 8}")
+    ended = machine.run(command, A, f"--config.file={file}")
+    assert (ended.returncode, "Did you mean expect?" in ended.stderr) == (2, True)
