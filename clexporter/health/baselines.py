@@ -2,8 +2,9 @@
 
 import itertools
 import math
+from collections.abc import Sequence
 from dataclasses import replace
-from statistics import median
+from statistics import median, median_low
 
 from clexporter.model.history import Baseline
 from clexporter.model.policy import Thresholds
@@ -28,9 +29,15 @@ def is_suspect(baseline: Baseline) -> bool:
 
 def threshold(baseline: Baseline, test: str, thresholds: Thresholds) -> float:
     """The share of the level that a reading may lose."""
-    least = FIGURES[test].least_loss(thresholds)
-    deviations = 4 + 40 / len(baseline.samples)  # few samples may understate the noise
-    return max(least, 1 - math.exp(-deviations * _noise(baseline)))
+    return max(FIGURES[test].least_loss(thresholds), loss_by_noise([baseline]))
+
+
+def loss_by_noise(alike: Sequence[Baseline]) -> float:
+    """The share that a reading may lose by noise alone. One odd card of many does not widen it."""
+    if not (samples := sum(len(each.samples) for each in alike)):
+        return 0
+    deviations = 4 + 40 / samples  # few samples may understate the noise
+    return 1 - math.exp(-deviations * median_low(map(_noise, alike)))
 
 
 def observe(

@@ -4,8 +4,9 @@ from collections import defaultdict
 from dataclasses import dataclass
 from statistics import median, median_low
 
+from clexporter.health.baselines import loss_by_noise
 from clexporter.model.card import Card, Partition, Presence
-from clexporter.model.history import CleanProbe
+from clexporter.model.history import Baseline, CleanProbe
 from clexporter.model.host import Host
 from clexporter.model.moment import Moment
 from clexporter.model.probe import Figures
@@ -19,6 +20,8 @@ LEAST_CARDS = 3
 class Group:
     cards: int
     medians: Figures
+    noise: dict[str, float]
+    """By test, the share by which noise alone may put a card below the median."""
 
 
 def groups(host: Host, now: Moment) -> dict[str, Group]:
@@ -38,7 +41,12 @@ def groups(host: Host, now: Moment) -> dict[str, Group]:
         if (cards := len({card.id for card, _ in members})) >= LEAST_CARDS:
             latest = [_typical(partition.history.clean) for _, partition in members]
             tests = (test for test in COMPARED_TESTS if all(test in each for each in latest))
-            group = Group(cards, {test: median(each[test] for each in latest) for test in tests})
+            medians = {test: median(each[test] for each in latest) for test in tests}
+            learnt = [partition.history.current_baselines for _, partition in members]
+            noise = {
+                t: loss_by_noise([each.get(t, Baseline()) for each in learnt]) for t in medians
+            }
+            group = Group(cards, medians, noise)
             found |= {partition.id: group for _, partition in members}
     return found
 

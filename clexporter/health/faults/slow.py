@@ -139,11 +139,11 @@ def _low(
     if group is None:
         return set()
     figures, own = partition.history.clean[probe].figures, partition.history.current_baselines
+    allowed = {test: max(noise, thresholds.sibling_slowdown) for test, noise in group.noise.items()}
     return {
         test
         for test, median in group.medians.items()
-        if figures.get(test, median)
-        < median * notes.accepted.get(test, 1) * (1 - thresholds.sibling_slowdown)
+        if figures.get(test, median) < median * notes.accepted.get(test, 1) * (1 - allowed[test])
         # A drop below its own baseline is left to that rule, which can tell a freak reading.
         and not own.get(test, Baseline()).low
     }

@@ -7,6 +7,7 @@ from clexporter.model.device import DeviceType
 from clexporter.model.observation import Cleared, Rebaselined
 from clexporter.model.policy import Policy, Thresholds
 from tests.health.values import A, B, C, Story, device, reading
+from tests.health.years import readings
 
 
 def host_of_three(policy=None, **odd):
@@ -141,3 +142,18 @@ def test_freak_high_readings_of_both_siblings_convict_nobody():
         story.probes(slot=slot, fp32=140)
     story.probes(times=2)
     assert story.states[A] == "healthy"
+
+
+def test_noisy_new_cards_do_not_convict_each_other():
+    story, figures = host_of_three(), readings(450, noise=0.1, seed=0)
+    for slot, figure in zip((A, B, C) * 150, figures, strict=True):
+        story.probes(slot=slot, fp32=figure)
+        assert story.states[slot] == "healthy"
+
+
+def test_cards_own_noise_does_not_excuse_it_beside_steady_siblings():
+    story = host_of_three()
+    probe_all(story, 50)
+    probe_all(story, 80)
+    story.probes(fp32=60)
+    assert story.states[A] == "degraded slow"
