@@ -19,7 +19,7 @@ def run(settings: Settings) -> int:
         elif not left:
             print(f"{partition.id}: it has no fault to clear.")
         for reason, fault in left.items():
-            why = fault.not_clearable or f"it ends on {FAULTS[reason].ended_by}"
+            why = fault.not_clearable or f"it is ended by {FAULTS[reason].ended_by}"
             print(f"{partition.id}: {reason} cannot be cleared: {why}.")
             refused |= bool(fault.not_clearable)
     return int(refused)

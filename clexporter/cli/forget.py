@@ -24,5 +24,5 @@ def run(settings: Settings) -> int:
     for card in cards:
         print(f"{card.id} is forgotten.")
         if lasting := [reason for reason in card.faults if FAULTS[reason].lasting]:
-            print(f"If it comes back, so does its {', '.join(lasting)}.")
+            print(f"If it is put back, these faults return with it: {', '.join(lasting)}.")
     return 0

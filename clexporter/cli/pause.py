@@ -30,12 +30,13 @@ def run(settings: Settings) -> int:
         return 1
     if not host.known:
         note(
-            f"clexporter: {choose_directory(settings.state_dir)} knows no device."
-            " A daemon with another --state.dir is not paused."
+            f"clexporter: no device is stored in {choose_directory(settings.state_dir)}."
+            " If the daemon uses another --state.dir, it is not paused: give that one here."
         )
     duration = format_duration(settings.pause_for)
     if ids:
-        print(f"Paused {', '.join(ids)} for {duration}. No worker has it open.")
+        which = "it" if len(ids) == 1 else "them"
+        print(f"Paused {', '.join(ids)} for {duration}. No worker has {which} open.")
         _print_side_effects(host)
     else:
         print(f"Paused for {duration}. No worker is left.")
@@ -54,16 +55,17 @@ def _wait_for_workers(recorder: Recorder, held_by_them: list[int]) -> bool:
 
 def _print_side_effects(host: Host) -> None:
     print(
-        "A listing opens every card, so this host's drivers are not listed until the pause ends."
-        " The kernel's log and sysfs are still read."
+        "Until the pause ends, no driver is asked for its list of devices, because that would open"
+        " every card. The kernel's log and sysfs are still read."
     )
     nvidia = [card for card in host.cards if card.device.vendor_id == NVIDIA]
     if any(card.pause for card in nvidia) and not all(card.pause for card in nvidia):
         print(
-            "NVML may be unable to leave one card out, as with driver 580. Until the pause ends,"
+            "NVML may be unable to skip one card, as with driver 580. Until the pause ends,"
             " the other NVIDIA cards then have no sensors and get no probes."
         )
     if held := [card.id for card in host.cards if not card.pause and why_paused(card, host)]:
         print(
-            f"Their driver cannot leave one card out, so these are not probed: {', '.join(held)}."
+            "These cards are not probed either, because their driver would also open the paused"
+            f" card: {', '.join(held)}."
         )

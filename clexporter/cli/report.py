@@ -53,5 +53,6 @@ def _chosen(host: Host, device_id: str) -> Card:
     card, *earlier = (*current, *retired)
     for each in earlier:
         if name := each.serial or each.device.uuid:
-            note(printable(f"Another card was here before. For that one, run `report {name}`."))
+            command = printable(f"clexporter report {name}")
+            note(f"Another card was in this slot before. For that card, run `{command}`.")
     return card

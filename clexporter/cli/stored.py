@@ -24,8 +24,8 @@ def own_policy(settings: Settings) -> Policy | None:
     policy, problem = load_policy(settings)
     if problem:
         note(
-            f"clexporter: warning: {problem} Until it is mended, the daemon's last good file"
-            " applies, or else the defaults."
+            f"clexporter: warning: {problem} Until it is fixed, the daemon's last good file"
+            " applies. If there is none, the defaults apply."
         )
     return policy
 

@@ -39,7 +39,7 @@ def one_of(*choices: str, **synonyms: str) -> Callable[[str], str]:
     def parse(text: str) -> str:
         choice = synonyms.get(text.lower(), text.lower())
         if choice not in choices:
-            raise ValueError(f"it is not a choice. Write one of {', '.join(choices)}")
+            raise ValueError(f"it is not a known value. Write one of {', '.join(choices)}")
         return choice
 
     return parse

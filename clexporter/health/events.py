@@ -45,9 +45,9 @@ def events_of(before: Host, after: Host, seen: Observation) -> Iterator[Event]:
     if isinstance(seen, OperatorAction):
         yield from _action_events(before, seen)
     if before.pause and not after.pause and not isinstance(seen, Resumed):
-        yield Event(time=now, kind=EventKind.OPERATOR, text="The pause ran out.")
+        yield Event(time=now, kind=EventKind.OPERATOR, text="The pause expired.")
     if before.policy and before.policy != after.policy:
-        text, data = "The daemon took up a changed config file.", {"what": "config"}
+        text, data = "The daemon loaded a changed config file.", {"what": "config"}
         yield Event(time=now, kind=EventKind.CHANGED, text=text, data=data)
 
     earlier = {card.key: card for card in before.known}
@@ -146,7 +146,7 @@ def _log_events(old: Card, seen: Logged) -> Iterator[Event]:
     for burst in bursts:
         line, count = burst[0], sum(1 + len(each.repeats) for each in burst)
         kind = EventKind.JOB_ERROR if line.cause is XidCause.APPLICATION else EventKind.LOGGED
-        text = f"{line.sentence} It came {count} times." if count > 1 else line.sentence
+        text = f"{line.sentence} It was logged {count} times." if count > 1 else line.sentence
         data = {"name": line.name, "xid": line.xid, "line": line.text, "count": count}
         event = _event(old, seen.at.wall - line.age_seconds, kind, text, **data)
         yield replace(event, jobs=()) if line.age_seconds > _BURST_SECONDS else event
@@ -186,7 +186,7 @@ def _change_events(old: Card, card: Card, seen: Observation) -> Iterator[Event]:
                 card, now, EventKind.CHANGED, text, what=what, old=earlier[what], new=value
             )
     if old.pause and not card.pause and not isinstance(seen, Resumed):
-        yield _event(card, now, EventKind.OPERATOR, "Its pause ran out.")
+        yield _event(card, now, EventKind.OPERATOR, "Its pause expired.")
     if old.job_ended_at and not card.job_ended_at:
         yield _event(card, now, EventKind.VERIFIED, "It gave right results after its last job.")
 

@@ -172,7 +172,7 @@ FAULTS = {
         state=State.MISSING,
         action=Action.FIX_DRIVER,
         raised_by="a GPU on the PCI bus that no driver has ever listed",
-        ended_by="the first listing that has it, its leaving the bus, or `forget`",
+        ended_by="a driver that lists it, its removal from the PCI bus, or `forget`",
         clearable=False,
         alert=Alert(
             "ClexporterCardsUnlisted", Severity.CRITICAL, "is not listed by any driver", wait="30s"
@@ -477,7 +477,7 @@ FAULTS = {
         action=Action.INSPECT,
         raised_by="fewer compute units or partitions, or over 3% less memory, than"
         " the same card had",
-        ended_by="their return, or `rebaseline`",
+        ended_by="the return of what was lost, or `rebaseline`",
         clearable=False,
         alert=_CARD_DEGRADED,
         runbook=Runbook(
@@ -561,7 +561,7 @@ FAULTS = {
         state=State.DEGRADED,
         action=Action.INSPECT,
         raised_by="it does not meet the config file's `expect`",
-        ended_by="a reading or a probe that does",
+        ended_by="a reading or a probe that meets `expect`",
         clearable=False,
         alert=Alert(
             "ClexporterBelowSpec",
@@ -596,9 +596,9 @@ FAULTS = {
         action=Action.RETEST,
         raised_by="three clean probes in a row that agree on a loss past the threshold, or any six"
         " in a row; six separate low spells in 24 probes; or two probes over 10% below the host's"
-        " like cards",
-        ended_by="one probe within 2.5% of the baseline, or three within 5% (after spells, twelve);"
-        " one within 7.5% of the like cards; or `rebaseline`",
+        " other cards of its model",
+        ended_by="one probe within 2.5% of the baseline, or three within 5% (twelve if it was slow"
+        " on and off); one within 7.5% of the other cards of its model; or `rebaseline`",
         clearable=False,
         alert=Alert("ClexporterCardSlow", Severity.WARNING, "is {slower}", wait="15m", linger="2m"),
         runbook=Runbook(
@@ -626,7 +626,7 @@ FAULTS = {
         state=State.DEGRADED,
         action=Action.INSPECT,
         raised_by="under a job, its clock stays far below those of the job's other cards",
-        ended_by="its clock's return, the job's end, or `clear`",
+        ended_by="a normal clock, the end of the job, or `clear`",
         alert=Alert(
             "ClexporterStraggler",
             Severity.WARNING,

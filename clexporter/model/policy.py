@@ -35,7 +35,7 @@ class Thresholds:
     transfer_slowdown: Share = 0.2
     """The least loss in a transfer. Transfers share the host's memory with other cards."""
     sibling_slowdown: Share = 0.1
-    """The least loss against the median of the host's like cards that makes a card slow."""
+    """The least loss against the median of the host's cards of its model that makes it slow."""
     slow_probes: Annotated[int, Range(2, 10)] = 3
     """Probes in a row that must agree on a loss, or be below `at_least`."""
     slow_spells: Annotated[int, Range(2, 1000)] = 6

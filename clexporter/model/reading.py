@@ -199,11 +199,17 @@ class Workload:
     slurm_job: str = ""
 
     @property
-    def title(self) -> str:
-        """As it starts a sentence."""
+    def name(self) -> str:
+        """Empty for a job that is neither Slurm's nor a pod."""
         if self.slurm_job:
             return f"Slurm job {self.slurm_job}"
-        return f"Pod {self.pod_uid}" if self.pod_uid else "A job"
+        return f"pod {self.pod_uid}" if self.pod_uid else ""
+
+    @property
+    def title(self) -> str:
+        """As it starts a sentence."""
+        name = self.name or "a job"
+        return name[0].upper() + name[1:]
 
 
 _ECC_ERRORS = Metric(

@@ -9,3 +9,7 @@ def printable(text: str | bytes, limit: int = MAX_LABEL_CHARACTERS) -> str:
         text = text.decode(errors="replace")
     line = "".join(character if character.isprintable() else " " for character in text)
     return line.strip()[:limit].rstrip()
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}" if count == 1 else f"{count} {noun}s"

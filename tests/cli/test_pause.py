@@ -35,7 +35,7 @@ def test_paused_card_is_freed_while_its_sibling_and_the_log_are_still_watched(ma
     worker = wait_for(lambda: [call.pid for call in nvidia.calls() if call.call == "fault"])[0]
     paused = machine.run("pause", "--device=3b:00.0")
     assert (paused.returncode, is_running(worker)) == (0, False)
-    assert "not listed until the pause ends" in paused.stdout
+    assert "no driver is asked for its list of devices" in paused.stdout
     assert "other NVIDIA cards then have no sensors" in paused.stdout
     nvidia.set_faults()
 

@@ -143,7 +143,7 @@ def _signs(notes: _Notes, fabric: Fabric) -> list[_Sign]:
         data = {"links_up": fabric.links_up, "of": notes.most_links}
         signs.append(_Sign(text, {**data, "inactive_links": fabric.inactive_links}))
     if fabric.problem:
-        text = f"The driver says of its fabric that {fabric.problem}."
+        text = f"The driver reports a problem with its fabric: {fabric.problem}."
         signs.append(_Sign(text, {"problem": fabric.problem}))
     for kind, window in notes.windows.items():
         if window.too_fast:

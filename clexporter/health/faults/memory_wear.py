@@ -75,4 +75,4 @@ def _used_up(reading: Reading, context: Context) -> Iterator[tuple[str, int, str
         yield "remapped_rows", rows, f"{rows} memory rows were remapped for uncorrectable errors."
     pages, limit = reading.retired_pages or 0, reading.retired_pages_limit
     if limit and pages >= limit:
-        yield "retired_pages", pages, f"{pages} memory pages are retired. Its limit is {limit}."
+        yield "retired_pages", pages, f"{pages} memory pages are retired. The limit is {limit}."

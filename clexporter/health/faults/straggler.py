@@ -30,8 +30,8 @@ class Cause(StrEnum):
 _EXPLANATIONS = {
     Cause.HEAT: "It is too hot: check its cooling.",
     Cause.HARDWARE_SLOWDOWN: "The hardware slows it down: check its power supply.",
-    Cause.POWER_LIMIT: "Its power limit is lower than theirs.",
-    Cause.LOCKED_CLOCKS: "Its clocks are locked: `nvidia-smi -rgc` and `-rac` free them.",
+    Cause.POWER_LIMIT: "Its power limit is lower than that of the other cards.",
+    Cause.LOCKED_CLOCKS: "Its clocks are locked: unlock them with `nvidia-smi -rgc` and `-rac`.",
     Cause.UNKNOWN: "The driver gives no cause: look for locked clocks.",
 }
 
@@ -87,10 +87,7 @@ def on_clear(card: Card, context: Context) -> Card:
 
 def _jobs(reading: Reading) -> set[str]:
     """Outside the host's PID namespace, a driver may give every process the ID 0 or 1."""
-    named = {
-        f"Slurm job {each.slurm_job}" if each.slurm_job else f"pod {each.pod_uid}"
-        for each in reading.workloads
-    }
+    named = {each.name for each in reading.workloads if each.name}
     return named or {f"process {pid}" for pid in reading.processes or () if pid > 1}
 
 

@@ -8,6 +8,7 @@ from clexporter.model.findings import Findings
 from clexporter.model.moment import Moment
 from clexporter.model.quantity import format_bytes
 from clexporter.model.reading import Reading
+from clexporter.model.text import counted
 from clexporter.views.status.times import rough_duration, time_and_age
 
 Fact = tuple[str, str]
@@ -15,11 +16,11 @@ Fact = tuple[str, str]
 
 def sensors(reading: Reading) -> Iterator[Fact]:
     if reading.asleep:
-        yield "Power", "asleep, and not woken"
+        yield "Power", "asleep, so its sensors are not read"
     if reading.temperature_celsius is not None:
         yield "Temperature", f"{reading.temperature_celsius:.0f} °C"
     if reading.memory_temperature_celsius is not None:
-        yield "Memory temp.", f"{reading.memory_temperature_celsius:.0f} °C"
+        yield "Memory temperature", f"{reading.memory_temperature_celsius:.0f} °C"
     if reading.power_watts is not None:
         limit = f" of {reading.power_limit_watts:.0f}" if reading.power_limit_watts else ""
         yield "Power", f"{reading.power_watts:.0f}{limit} W"
@@ -30,7 +31,7 @@ def sensors(reading: Reading) -> Iterator[Fact]:
     for clock, hertz in reading.clocks_hertz.items():
         yield f"{clock.capitalize()} clock", f"{hertz / 1e6:.0f} MHz"
     if reading.throttles:
-        yield "Held back by", ", ".join(sorted(map(words, reading.throttles)))
+        yield "Throttled by", ", ".join(sorted(map(words, reading.throttles)))
     if link := reading.link:
         known = link.generation and link.max_generation
         generation = f", Gen {link.generation} of {link.max_generation}" if known else ""
@@ -63,15 +64,12 @@ def findings(found: Findings) -> Iterator[str]:
     if units := found.units:
         yield f"{units.covered} compute units covered, {len(units.slow)} slow"
     if sweep := found.sweep:
-        yield f"{format_bytes(sweep.swept_bytes)} swept, {sweep.bad_words} bad words"
+        yield f"{format_bytes(sweep.swept_bytes)} swept, {counted(sweep.bad_words, 'bad word')}"
     if burn := found.burn:
         peak = burn.peak_temperature_celsius
         heat = f", up to {peak:.0f} °C" if peak is not None else ""
-        yield f"{rough_duration(burn.seconds)} of {burn.test}, sagged {burn.sag_ratio:.1%}{heat}"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count} {noun}" if count == 1 else f"{count} {noun}s"
+        fall = f"speed fell by {burn.sag_ratio:.1%}"
+        yield f"{rough_duration(burn.seconds)} of {burn.test}, {fall}{heat}"
 
 
 def words(name: str) -> str:

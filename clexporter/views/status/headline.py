@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from clexporter.model.faults import State
 from clexporter.model.host import Host
-from clexporter.views.status.facts import counted
+from clexporter.model.text import counted
 from clexporter.views.status.notices import Notice
 from clexporter.views.status.rows import Row
 

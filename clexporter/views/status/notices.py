@@ -13,8 +13,8 @@ from clexporter.model.moment import Moment
 from clexporter.model.reading import AWAITING_MANAGER
 from clexporter.model.runbook import Step
 from clexporter.model.source import Source
+from clexporter.model.text import counted
 from clexporter.views.status import times
-from clexporter.views.status.facts import counted
 
 _NO_DRIVER = (Reason.DRIVER_DOWN, Reason.UNLISTED)
 _DRIVER_TROUBLE = {
@@ -107,9 +107,10 @@ def warnings(host: Host, now: Moment, events_problem: str) -> Iterator[Notice]:
         yield Notice(f"Cannot read {_SOURCE_NAMES[status.source]}", (status.problem, status.cure))
     if host.config_problem:
         check = Step(
-            "After correcting it, check it and reload the daemon.", ("clexporter config --check",)
+            "Correct the file and check it. Then reload the daemon with SIGHUP.",
+            ("clexporter config --check",),
         )
-        sentences = host.config_problem, "The last good one stays in force."
+        sentences = host.config_problem, "The daemon still uses the last good file."
         yield Notice("The config file is bad", sentences, (check,))
     if not _unlisted_for_want_of_a_driver(host):
         yield from _idle_driver_notices(host)
@@ -118,7 +119,7 @@ def warnings(host: Host, now: Moment, events_problem: str) -> Iterator[Notice]:
         commands = tuple(f"clexporter resume --device {card.id}" for card in paused)
         yield Notice(
             f"{counted(len(paused), 'card')} paused",
-            tuple(f"Meanwhile the driver {each.driver.name} is not asked." for each in unasked),
+            tuple(f"Meanwhile {each.driver.name} is not asked for its cards." for each in unasked),
             (Step("To end the pause early:", commands),),
         )
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from clexporter.model.action import Action, weightiest
-from clexporter.model.card import Card, Partition, Presence
+from clexporter.model.card import Card, Presence
 from clexporter.model.event import Event, EventKind
 from clexporter.model.evidence import Fault
 from clexporter.model.faults import FAULTS, Reason, State
@@ -78,11 +78,7 @@ def job_line(card: Card, host: Host, now: Moment, when_busy: str) -> str:
     """The job, whether the card is probed beside it, and when the card was last verified."""
     if not card.present or not (card.jobs or card.busy):
         return ""
-    names = [
-        f"Slurm job {job.slurm_job}" if job.slurm_job else f"pod {job.pod_uid}"
-        for job in card.jobs
-        if job.slurm_job or job.pod_uid
-    ]
+    names = [job.name for job in card.jobs if job.name]
     more = f" and {len(names) - 3} more" if len(names) > 3 else ""
     jobs = f"{', '.join(names[:3])}{more}" if names else "a job"
     verified = card.last_verified
@@ -114,19 +110,15 @@ def _row(card: Card, host: Host, now: Moment, told_once: Sequence[Reason]) -> Ro
     worst = max(card.partitions, key=lambda each: BEST_FIRST.index(each.verdict.state))
     state, why = worst.verdict.state, worst.verdict.summary
     faults = _faults(card, told_once)
+    passed = all(each.history.passed_last for each in card.partitions)
     if counted := [each for each in faults if not each.excused]:
         first = counted[0]
         why = f"{first.partition}: {first.fault.text}" if first.partition else first.fault.text
     elif told_once:
         why = ""
-    elif not host.listed and state is State.UNKNOWN and all(map(_passed_last, card.partitions)):
+    elif not host.listed and state is State.UNKNOWN and passed:
         state, why = State.HEALTHY, "Its last probe gave right results."
     return Row(card, state, why, faults, _last_known(card, host, now))
-
-
-def _passed_last(partition: Partition) -> bool:
-    verified, failure = partition.history.last_verified, partition.history.last_failure
-    return verified is not None and (failure is None or failure.at < verified)
 
 
 def _faults(card: Card, told_once: Sequence[Reason]) -> tuple[ShownFault, ...]:

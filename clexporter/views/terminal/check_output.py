@@ -10,13 +10,17 @@ from clexporter.health.differences import differences, pcie_generation
 from clexporter.model.faults import State
 from clexporter.model.probe import Outcome
 from clexporter.model.quantity import format_figure
+from clexporter.model.runbook import ACTION_MEANINGS
 from clexporter.version import __version__
 from clexporter.views.documents import Document, probe_document, verdict_document
 from clexporter.views.terminal.check_report import Checked, Report
 from clexporter.views.terminal.findings import describe_findings
 from clexporter.views.terminal.output import print_json, print_table
 
-_ENDINGS = {Outcome.OK: "gave right results in", Outcome.INCONCLUSIVE: "was given up after"}
+_ENDINGS = {
+    Outcome.OK: "gave right results in",
+    Outcome.INCONCLUSIVE: "ended without a result after",
+}
 
 
 def print_report(report: Report) -> None:
@@ -112,7 +116,7 @@ def _sentences(checked: Checked) -> Iterator[str]:
         sentences.append(verdict.summary)
     yield from sentences
     if verdict.action:
-        yield f"Action: {verdict.action}."
+        yield f"Action: {verdict.action}. {ACTION_MEANINGS[verdict.action]}"
     if result is None:
         return
     if result.detail and not any(result.detail in sentence for sentence in sentences):
@@ -122,7 +126,8 @@ def _sentences(checked: Checked) -> Iterator[str]:
     elif result.contended:
         yield "The device was shared, or hot from a burn, so these figures are not judged."
     elif checked.suspects:
-        yield f"Low in {', '.join(checked.suspects)}, but that could not be confirmed. Check again."
+        low = ", ".join(checked.suspects)
+        yield f"It measured low in {low}, but no repeat could confirm that. Run `check` again."
 
 
 def _unexpected_models(report: Report) -> Iterator[str]:
@@ -131,4 +136,4 @@ def _unexpected_models(report: Report) -> Iterator[str]:
     devices = (each.card.device for each in report.checked if each.card.present)
     for model in sorted({d.steady_model for d in devices if not expect.spec_for(d)}):
         if nearest := difflib.get_close_matches(model, list(expect.models), 1, 0):
-            yield f"The config file expects nothing of '{model}'. Its nearest is '{nearest[0]}'."
+            yield f"The config file's `expect` has no model '{model}'. Is '{nearest[0]}' misspelt?"

@@ -15,7 +15,7 @@ from clexporter.model.moment import Moment
 from clexporter.model.plan import Level
 from clexporter.model.policy import Policy
 from clexporter.model.probe import Outcome, ProbeResult
-from clexporter.model.text import printable
+from clexporter.model.text import counted, printable
 from clexporter.model.verdict import Verdict
 
 _GOOD, _FAULT, _UNPROBED = 0, 1, 3
@@ -136,7 +136,7 @@ class Report:
         elif result.outcome is not Outcome.OK:
             yield "not verified" if result.failed else "not probed"
         elif checked.suspects and self._counts(checked, _suspected(checked)):
-            yield "low once"
+            yield "may be slow"
 
     def _is_left_out(self, checked: Checked, verdict: Verdict) -> bool:
         """Whether it is unprobed on purpose, which is then no doubt."""
@@ -152,7 +152,7 @@ class Report:
     def _all_well(self) -> str:
         left_out = sum(self._is_left_out(*pair) for pair in self._verdicts)
         count = len(self.checked) - left_out
-        parts = [f"{count} device{'' if count == 1 else 's'} healthy"]
+        parts = [f"{counted(count, 'device')} healthy"]
         if left_out:
             parts.append(f"{left_out} not probed")
         if excused := sorted({why for _, verdict in self._verdicts for why in verdict.excused}):

@@ -8,6 +8,7 @@ from clexporter.model.plan import Level
 from clexporter.model.probe import ProbeResult
 from clexporter.model.quantity import format_bytes, format_figure
 from clexporter.model.reading import describe_throttles
+from clexporter.model.text import counted
 
 Row = tuple[str, str]
 
@@ -46,10 +47,11 @@ def _light(light: LightRun) -> Iterator[Row]:
 
 def describe_sweep(sweep: Sweep) -> Iterator[Row]:
     sizes = f"{format_bytes(sweep.swept_bytes)} of {format_bytes(sweep.free_bytes)} free"
-    yield "memory sweep", f"{sizes}, {sweep.bad_words} bad word{'s' * (sweep.bad_words != 1)}"
+    yield "memory sweep", f"{sizes}, {counted(sweep.bad_words, 'bad word')}"
     for word in sweep.first_bad_words:
         bits = ",".join(str(bit) for bit in range(32) if (word.expected ^ word.found) >> bit & 1)
-        yield "", f"at {word.offset:#x}: {word.found:#010x} for {word.expected:#010x} (bits {bits})"
+        values = f"{word.found:#010x} instead of {word.expected:#010x}"
+        yield "", f"at {word.offset:#x}: {values} (bits {bits})"
 
 
 def _burn(burn: Burn) -> Iterator[Row]:

@@ -52,7 +52,11 @@ def print_stay(stay: Stay) -> None:
 
 
 def _stay_rows(stay: Stay) -> Iterator[tuple[str, str]]:
-    end = f"to {format_time(stay.ended)}" if stay.ended else "on; its end was not seen"
+    end = (
+        f"to {format_time(stay.ended)}"
+        if stay.ended
+        else "onwards; it is still running, or its end was not seen"
+    )
     yield "the job had it", f"from {format_time(stay.start.time)} {end}"
     before, after = stay.verified_before, stay.verified_after
     yield "verified before", format_time(before) if before else "never"

@@ -26,7 +26,7 @@ def note(text: str) -> None:
 
 def explain_state(host: Host) -> None:
     if host.state_problem:
-        note(f"clexporter: {host.state_problem}. Until then, new results are not stored.")
+        note(f"clexporter: {host.state_problem}. Until that is fixed, new results are not stored.")
 
 
 def explain_host(host: Host) -> None:

@@ -234,6 +234,13 @@ def test_partitioned_card_is_one_row_that_names_the_bad_partition(tab):
     ]
 
 
+def test_card_tells_which_test_was_left_out():
+    node, reason = Node(SLOTS[:1]), "full-width fp16: it points at the compiler"
+    assert reason not in node.page()
+    node.probes(slot=SLOTS[0], figures=hosts.SPEEDS, findings=Findings(left_out=(reason,)))
+    assert reason in node.page()
+
+
 def test_card_tells_its_figures_sensors_and_checks(tab):
     node = Node(SLOTS[:1], rounds=8)
     found = Findings(
@@ -246,7 +253,7 @@ def test_card_tells_its_figures_sensors_and_checks(tab):
     card = unfolded(tab, SLOTS[0])
     for expected in (
         "132 compute units covered, 1 slow. 78.0 GiB swept, 0 bad words.",
-        "5 min of fp32, sagged 3.1%.",
+        "5 min of fp32, speed fell by 3.1%.",
         "fp32 52.0 Top/s 80%",
         "Power 312 of 700 W Utilization 0%",
         "ECC errors 2 corrected, 0 uncorrected",

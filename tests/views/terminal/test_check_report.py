@@ -117,7 +117,7 @@ def test_card_in_mig_mode_is_a_doubt_unless_that_is_allowed():
 def test_low_probe_that_could_not_be_repeated_is_no_pass():
     story = host()
     story.probes(fp32=63, alone=False)
-    assert outcome(story, result=story.history().last_probe.result) == (3, f"{A} low once")
+    assert outcome(story, result=story.history().last_probe.result) == (3, f"{A} may be slow")
 
 
 def test_flag_wins_over_the_files_count_of_cards():
@@ -129,7 +129,7 @@ def test_flag_wins_over_the_files_count_of_cards():
 
 def test_misspelt_model_is_pointed_out(capsys):
     print_report(report(host("expect: {models: {Crad: {power_limit_watts: 1}}}")))
-    assert "expects nothing of 'Card'. Its nearest is 'Crad'." in capsys.readouterr().out
+    assert "has no model 'Card'. Is 'Crad' misspelt?" in capsys.readouterr().out
 
 
 def test_link_and_sag_that_differ_are_pointed_out_and_an_idle_link_is_not():
