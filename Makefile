@@ -16,7 +16,7 @@ run: .venv/run.stamp
 FETCHED := $(addprefix .tools/,tests.stamp pocl.stamp intel-opencl.stamp)
 
 test: .venv/dev.stamp $(FETCHED) $(addprefix .tools/,wheels.stamp bin/chromium bin/helm bin/systemd-analyze)
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile $(ARGS)
 
 lint: .venv/dev.stamp
 	$(BIN)/ruff check .

@@ -200,7 +200,7 @@ groups:
             {{ $labels.model }} {{ $labels.card }} on {{ $labels.instance }}
             has uncorrectable memory errors
           description: >-
-            The card's memory lost data, or it has no spare row left to remap. The job that met the
+            The card's memory lost data, or a faulty row could not be remapped. The job that met the
             error has usually crashed. Drain the host, so that it takes no new jobs.
           action: >-
             {{ with printf "card:opencl_device_action:weightiest{cluster=%q, instance=%q, card=%q}"

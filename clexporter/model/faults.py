@@ -60,7 +60,7 @@ class FaultKind:
 
 _SECOND_FAILURE = "the second failed probe in a row, if"
 _GOOD_PROBE = "a good probe at the same level, the driver's return or update, or `clear`"
-_LISTED_AGAIN = "the first listing that has it, or `forget`"
+_LISTED_AGAIN = "the first listing that has it, or `forget` if the card was removed on purpose"
 
 _DRAIN = Step("Drain the host, so that it takes no new jobs.")
 _HISTORY = Step(
@@ -277,7 +277,7 @@ FAULTS = {
             wait="30s",
         ),
         runbook=Runbook(
-            meaning="The card's memory lost data, or it has no spare row left to remap.",
+            meaning="The card's memory lost data, or a faulty row could not be remapped.",
             impact="The job that met the error has usually crashed.",
             steps=(
                 _DRAIN,
@@ -595,8 +595,8 @@ FAULTS = {
         state=State.DEGRADED,
         action=Action.RETEST,
         raised_by="three clean probes in a row that agree on a loss past the threshold, or any six"
-        " in a row; six separate low spells in 24 probes; or two probes over 10% below the host's"
-        " other cards of its model",
+        " in a row; a loss that comes and goes six times in 24 probes; or two probes over 10% below"
+        " the host's other cards of its model",
         ended_by="one probe within 2.5% of the baseline, or three within 5% (twelve if it was slow"
         " on and off); one within 7.5% of the other cards of its model; or `rebaseline`",
         clearable=False,

@@ -39,9 +39,9 @@ class Thresholds:
     slow_probes: Annotated[int, Range(2, 10)] = 3
     """Probes in a row that must agree on a loss, or be below `at_least`."""
     slow_spells: Annotated[int, Range(2, 1000)] = 6
-    """Separate spells of low figures, within `slow_spell_probes`, that make a card slow."""
+    """How often a loss of speed may come and go within `slow_spell_probes` until it counts."""
     slow_spell_probes: Annotated[int, Range(4, 60)] = 24
-    """The latest probes in which such spells count. Half as many good ones in a row end it."""
+    """The latest probes in which that is counted. Half as many good ones in a row end it."""
     failed_probes: int = 2
     """Probes in a row that must hang, crash or end in an error."""
     memory_loss: Share = 0.03

@@ -44,7 +44,8 @@ class ContentionGuard:
         while (reading := self.read()) and reading.busy and time.monotonic() < deadline:
             time.sleep(_LOOK_SECONDS)
         if reading and reading.exclusive and (reading.busy or not self._plan.open_exclusive):
-            raise Busy("the card is in exclusive mode" + " and taken" * bool(reading.busy))
+            taken = " and taken" if reading.busy else ""
+            raise Busy(f"the card is in exclusive mode{taken}")
         self._seen_idle = reading is not None and reading.busy is False
         if reading and reading.busy:
             self._meet("a job is on the card")

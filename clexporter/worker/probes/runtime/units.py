@@ -90,4 +90,4 @@ def _slow_units(launch: NDArray[np.uint32]) -> set[int]:
 def _named(noun: str, numbers: set[int] | list[int]) -> str:
     shown = ", ".join(map(str, sorted(numbers)[:_NAMED]))
     more = f" and {len(numbers) - _NAMED} more" if len(numbers) > _NAMED else ""
-    return f"{noun}{'s' * (len(numbers) > 1)} {shown}{more}"
+    return f"{noun}{'s' if len(numbers) > 1 else ''} {shown}{more}"
