@@ -55,7 +55,9 @@ def test_paused_card_is_freed_while_its_sibling_and_the_log_are_still_watched(ma
 def test_driver_that_cannot_leave_one_card_out_is_not_loaded_at_all(machine):
     driver = add_faulty_cards(machine, [{}, {}])
     machine.devices()
-    assert "not probed: 0000:02:00.0" in machine.run("pause", "--device=01:00.0").stdout
+    last_line = machine.run("pause", "--device=01:00.0").stdout.splitlines()[-1]
+    assert last_line.startswith("These cards are not probed either")
+    assert last_line.endswith(": 0000:02:00.0.")
     loads = len(driver.calls())
     status, devices = check(machine)
     assert (status, [each["reasons"] for each in devices.values()]) == (3, [[], []])
