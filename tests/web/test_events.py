@@ -54,7 +54,9 @@ def texts(answer):
         (f"device={B}", ["host", "b"]),
         (f"device=GPU-{UUID.upper()}", ["a", "host"]),
         ("since=150m", ["host", "b"]),
-        (f"until={NOW - 7200}&since=1d", ["a", "host"]),
+        pytest.param(
+            f"until={NOW - 7200}&since=1d", ["a", "host"], id="until"
+        ),  # its time is no ID
     ],
 )
 def test_events_come_oldest_first_and_can_be_selected(tmp_path, host, query, expected):
