@@ -44,7 +44,7 @@ def test_sick_driver_loses_only_itself_and_is_explained(machine, sick_drivers):
 
 def test_driver_that_hangs_is_explained(machine):
     machine.add_driver("acme", gpu()).set_faults(hang="load")
-    ended = machine.run("devices", "--inventory.timeout=500ms")
+    ended = machine.run("devices", "--inventory.timeout=5s")
     assert re.search("acme: .*no answer within .*raise --inventory.timeout", ended.stderr)
 
 
