@@ -156,7 +156,7 @@ def test_typo_in_a_named_config_file_does_not_switch_the_prolog_off(faulty_node,
 
 
 def test_hung_driver_drains_the_node(node):
-    node.script.edit("--benchmark.timeout=15s", "--benchmark.timeout=1s")
+    node.script.edit("--benchmark.timeout=15s", "--benchmark.timeout=6s")
     node.driver.set_faults(hang="context")
     assert CARD in drain_reason(node.health_check())
 
