@@ -30,6 +30,7 @@ from clexporter.model.probe import Outcome
 from clexporter.model.text import printable
 
 _OUTPUT_TAIL_BYTES = 600
+_READ_BYTES = 1 << 16
 _MAX_REPLY_BYTES = 16 << 20
 _POLL_SECONDS = 0.1
 _LONGEST_GAP_SECONDS = 1  # between two polls. In a longer one this process was itself held up
@@ -125,6 +126,9 @@ class Worker:
             time.sleep(0.005)
 
     def _listen(self, selector: selectors.BaseSelector) -> Reply | Failure:
+        # os.read would allocate this much for each read and then shrink it. A flood in uneven
+        # pieces then leaves the heap full of holes, up to the size of the flood.
+        buffer = memoryview(bytearray(_READ_BYTES))
         polled_at = time.monotonic()
         while not self._killed and self._seconds_left > 0:
             # Looked at before reading, so that its last words are read. The pipes do not tell:
@@ -133,7 +137,7 @@ class Worker:
             wait = _POLL_SECONDS if selector.get_map() else 0.005
             ready = selector.select(0 if ending else min(self._seconds_left, wait))
             for key, _ in ready:
-                data = os.read(key.fd, 1 << 16)
+                data = buffer[: os.readv(key.fd, [buffer])]
                 if not data:
                     selector.unregister(key.fileobj)
                 elif key.fd != self._replies:
@@ -153,7 +157,7 @@ class Worker:
             return self._failure(Outcome.TIMEOUT, what, Cause.STOPPED)
         return self._failure(Outcome.TIMEOUT, what)
 
-    def _take(self, data: bytes) -> Reply | Failure | None:
+    def _take(self, data: memoryview) -> Reply | Failure | None:
         *lines, self._unread = (self._unread + data).split(b"\n")
         if len(self._unread) > _MAX_REPLY_BYTES:
             return self._failure(Outcome.ERROR, f"its answer is over {_MAX_REPLY_BYTES} bytes")

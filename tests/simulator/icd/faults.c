@@ -5,6 +5,7 @@
 #include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/prctl.h>
 #include <time.h>
 #include <unistd.h>
@@ -54,12 +55,22 @@ cl_int reach(const char *point, cl_device_id device)
     return CL_SUCCESS;
 }
 
+/* In pieces of uneven size, with pauses so that the reader gets them as such. */
 static void chatter(FILE *stream, size_t size)
 {
     static const char junk[] = "driver says \xff\xfe {\"\n";
-    for (size_t i = 0; i < size; i++)
-        fputc(junk[i % (sizeof junk - 1)], stream);
-    fflush(stream);
+    static char block[1 << 16];
+    unsigned seed = 1;
+    for (size_t i = 0; i < sizeof block; i++)
+        block[i] = junk[i % (sizeof junk - 1)];
+    while (size) {
+        size_t piece = 1 + rand_r(&seed) % (rand_r(&seed) % 6 ? 1000 : sizeof block);
+        piece = piece < size ? piece : size;
+        fwrite(block, 1, piece, stream);
+        fflush(stream);
+        usleep(500);
+        size -= piece;
+    }
 }
 
 __attribute__((constructor)) static void on_load(void)
