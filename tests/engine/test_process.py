@@ -81,7 +81,7 @@ def test_flood_of_output_is_neither_kept_nor_passed_on(machine):
     daemon.wait_for(lambda metrics: metrics.value("opencl_driver_up", driver="acme"))
     before = peak_memory_bytes(daemon.process.pid)
 
-    driver.set_faults(chatter=8 << 20, crash="list")
+    driver.set_faults(chatter=4 << 20, crash="list")
     wait_for(lambda: "driver says" in daemon.log)
-    assert peak_memory_bytes(daemon.process.pid) - before < 4 << 20
+    assert peak_memory_bytes(daemon.process.pid) - before < 2 << 20
     assert max(map(len, daemon.log.splitlines())) < 2000
