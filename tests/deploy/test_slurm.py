@@ -305,8 +305,17 @@ def test_sites_own_reasons_are_ignored_as_well_as_straggler(node):
     assert set(node.settings_of_check().ignore) == {"straggler", "pcie_link", "slow"}
 
 
-@pytest.mark.parametrize("typo", ["CLEXPORTER_FAIL_ON=faild", "CLEXPORTER_IGNORE=pcie_lnk"])
-def test_typo_in_what_drains_switches_off_no_prolog(faulty_node, typo):
+@pytest.mark.parametrize(
+    "typo",
+    [
+        "CLEXPORTER_FAIL_ON=faild",
+        "CLEXPORTER_IGNORE=pcie_lnk",
+        "CLEXPORTER_LOG_LEVEL=lod",
+        "CLEXPORTER_FAIL_OM=failed",
+        "clexporter_fail_on=failed",
+    ],
+)
+def test_typo_in_a_setting_switches_off_no_prolog(faulty_node, typo):
     faulty_node.set(typo)
     status, updates = faulty_node.around_job("prolog")
     assert CARD in drain_reason(updates)
