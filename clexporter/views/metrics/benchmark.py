@@ -21,6 +21,11 @@ def _covered_units(card: Card, part: Partition) -> int | None:
     return units.covered if last and (units := last.result.findings.units) else None
 
 
+def _tests_left_out(card: Card, part: Partition) -> int | None:
+    last = part.history.last_success if part.history.figures else None
+    return len(last.result.findings.left_out) if last else None
+
+
 METRICS = (
     DeviceMetric(
         "opencl_benchmark_operations_per_second",
@@ -76,6 +81,12 @@ METRICS = (
         "opencl_benchmark_compute_units_covered",
         "Compute units that every arithmetic test of the last good probe is proved to have run on.",
         _covered_units,
+    ),
+    DeviceMetric(
+        "opencl_benchmark_tests_left_out",
+        "Tests that the last good probe left out, because the driver refused or miscompiled them."
+        " The status page and `check` name them.",
+        _tests_left_out,
     ),
     DeviceMetric(
         "opencl_diagnostic_info",

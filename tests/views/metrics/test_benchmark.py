@@ -1,0 +1,21 @@
+from clexporter.model.findings import Findings
+from clexporter.views.metrics.exposition import render
+from tests.health.values import A, Story, device
+from tests.machine import Metrics
+
+
+def test_tests_that_were_left_out_are_counted_while_the_figures_stand():
+    story = Story()
+
+    def left_out():
+        metrics = Metrics(render(story.host).decode())
+        return metrics.value("opencl_benchmark_tests_left_out", device=A)
+
+    story.lists(device(A))
+    assert left_out() is None
+    story.probes(findings=Findings(left_out=("full-width fp16: refused", "tensor: refused")))
+    assert left_out() == 2
+    story.probes()
+    assert left_out() == 0
+    story.probes("crash")
+    assert left_out() is None
