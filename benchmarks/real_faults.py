@@ -5,12 +5,11 @@
 
 import contextlib
 import multiprocessing
-import re
 import sys
 import time
 from dataclasses import replace
 
-from benchmarks.real_host import RealHost, Targets, first_gpu
+from benchmarks.real_host import RealHost, first_gpu, run_parts
 from clexporter.engine.recorder import Recorder
 from clexporter.model.observation import Probed
 from clexporter.model.plan import Level, Plan
@@ -68,8 +67,7 @@ def teach_higher_figures(host, factor):
     _, partition = next(recorder.refresh().devices())
     result = partition.history.last_success.result
     figures = {test: factor * figure for test, figure in result.figures.items()}
-    as_sent = re.sub(r", [0-9]+ W$", "", result.conditions)  # recording adds the power limit
-    faster = replace(result, figures=figures, conditions=as_sent)
+    faster = replace(result, figures=figures)
     for _ in range(LEARNING_PROBES):
         recorder.record(Probed(recorder.now(), partition.device, faster))
 
@@ -110,13 +108,5 @@ def deep_runs(targets):
     targets.report("free memory swept, least", f"{swept:.1%}", "95%", swept >= 0.95)
 
 
-def main():
-    parts = {part.__name__: part for part in (corruption, slowdown, deep_runs)}
-    targets = Targets()
-    for part in sys.argv[1:] or parts:
-        parts[part](targets)
-    return targets.status
-
-
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(run_parts(corruption, slowdown, deep_runs))

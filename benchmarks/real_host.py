@@ -4,6 +4,7 @@ import contextlib
 import json
 import os
 import subprocess
+import sys
 import tempfile
 import threading
 import time
@@ -90,3 +91,18 @@ class Targets:
     def report(self, what, figure, target, met):
         print(f"{what:<44} {figure:<34} {target:<18} {'met' if met else 'MISSED'}", flush=True)
         self.status |= not met
+
+
+def chosen(names, known):
+    """The parts that the command line names, or else all."""
+    if unknown := set(names) - set(known):
+        sys.exit(f"there is no part {unknown.pop()}. Choose from {', '.join(known)}")
+    return names or known
+
+
+def run_parts(*parts):
+    """Gives each part that the command line chooses the targets, and returns the exit status."""
+    by_name, targets = {part.__name__: part for part in parts}, Targets()
+    for name in chosen(sys.argv[1:], by_name):
+        by_name[name](targets)
+    return targets.status

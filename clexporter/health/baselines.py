@@ -27,6 +27,11 @@ def is_suspect(baseline: Baseline) -> bool:
     return bool(baseline.low) and not baseline.slow
 
 
+def was_low_lately(baseline: Baseline, readings: int) -> bool:
+    """Whether one of so many latest readings lost more than it may."""
+    return bool(baseline.low or baseline.last_low) and baseline.normal_in_a_row < readings
+
+
 def threshold(baseline: Baseline, test: str, thresholds: Thresholds) -> float:
     """The share of the level that a reading may lose."""
     return max(FIGURES[test].least_loss(thresholds), loss_by_noise([baseline]))

@@ -47,7 +47,7 @@ def in_context(card: Card, result: ProbeResult, context: Context) -> ProbeResult
         result = replace(result, contended=True)  # a hot card is slower, and not at fault
     if result.outcome is Outcome.OK and card.power_limit_watts:
         # The last limit that could be read, so that a silent sensor picks no other baseline.
-        result = replace(result, conditions=f"{result.conditions}, {card.power_limit_watts:.0f} W")
+        result = replace(result, power_limit_watts=card.power_limit_watts)
     return result
 
 
@@ -73,7 +73,7 @@ def _with_clean(history: History, seen: Probed, result: ProbeResult, context: Co
         return history
     link = seen.reading.link if seen.reading else None
     generation = link.generation if link else None
-    probe = CleanProbe(seen.at, result.figures, result.conditions, seen.alone, generation)
+    probe = CleanProbe(seen.at, result.figures, result.all_conditions, seen.alone, generation)
     return replace(history, clean=(*history.clean, probe)[-context.thresholds.slow_probes :])
 
 

@@ -80,7 +80,7 @@ def _with_ratios(
     usual = not last.result.restricted
     limits = peaks(partition.device, card.reading) if usual else {}
     # A slow card is judged by the baselines that it fell below, whatever its conditions.
-    by_test = history.baselines.get(last.result.conditions)
+    by_test = history.baselines.get(last.result.all_conditions)
     if usual and any(each.slow for each in history.current_baselines.values()):
         by_test = history.current_baselines
     levels = {

@@ -50,8 +50,17 @@ class ProbeResult:
     restricted: bool = False
     """Scheduling controls held the probe to a part of the device."""
     conditions: str = ""
-    """All that the figures depend on besides the card's health. Each has its own baseline."""
+    """What the worker knows that the figures depend on, besides the card's health."""
+    power_limit_watts: float | None = None
+    """The card's last known one. It is filled in when the result is recorded."""
     findings: Findings = field(default_factory=Findings)
+
+    @property
+    def all_conditions(self) -> str:
+        """With the power limit. Each has its own baseline."""
+        if not self.power_limit_watts:
+            return self.conditions
+        return f"{self.conditions}, {self.power_limit_watts:.0f} W"
 
     @property
     def failed(self) -> bool:

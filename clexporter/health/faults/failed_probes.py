@@ -19,8 +19,8 @@ _UNASKED = (DriverStatus.NOT_INSTALLED, DriverStatus.PAUSED)
 
 @dataclass(frozen=True, slots=True)
 class _Notes:
-    lost_from: str | None = None
-    """The viewpoint of a process that has listed the card, and then lost it."""
+    lost: bool = False
+    """A process has listed the card, and then lost it."""
 
 
 def on_probe(card: Card, partition: Partition, result: ProbeResult, context: Context) -> Card:
@@ -50,20 +50,19 @@ def on_listing(card: Card, before: Card | None, context: Context) -> Card:
     """A driver's return or update may have removed the cause, and the next probe be weeks away."""
     if before is None or not isinstance(context.seen, Listed):
         return card
-    viewpoint = context.seen.survey.viewpoint
     if not card.present:
         listing = context.host.listing(card.device.driver)
         asked = listing is not None and listing.status not in _UNASKED and not listing.cause
         lost = card.presence is not Presence.AWAITED and asked
         # A process that never saw the card may merely lack its driver, or the right to open it.
-        if lost and viewpoint == card.sighting.viewpoint:
-            return card.remember(Reason.CRASH, _Notes(viewpoint))
+        if lost and context.seen.survey.viewpoint == card.sighting.viewpoint:
+            return card.remember(Reason.CRASH, _Notes(lost=True))
         return card
     versions = before.device.driver_version, card.device.driver_version
     updated = (
         before.device.driver == card.device.driver and all(versions) and len(set(versions)) > 1
     )
-    if updated or card.recall(Reason.CRASH, _Notes).lost_from is not None:
+    if updated or card.recall(Reason.CRASH, _Notes).lost:
         return _without_failures(card).remember(Reason.CRASH, _Notes())
     return card
 

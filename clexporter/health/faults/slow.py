@@ -75,12 +75,12 @@ def on_rebaseline(card: Card, context: Context) -> Card:
 def _conditions_to_judge_by(history: History, result: ProbeResult) -> str | None:
     """A slow card gets no new baseline, which would learn its slowness as normal."""
     if not any(each.slow for each in history.current_baselines.values()):
-        return result.conditions
+        return result.all_conditions
     slow_under = next(reversed(history.baselines))
-    if result.restricted and result.conditions != slow_under:
+    if result.restricted and result.all_conditions != slow_under:
         return None  # a part of the device says nothing of the whole
-    learnt = any(map(baselines.is_ready, history.baselines.get(result.conditions, {}).values()))
-    return result.conditions if learnt else slow_under
+    learnt = any(map(baselines.is_ready, history.baselines.get(result.all_conditions, {}).values()))
+    return result.all_conditions if learnt else slow_under
 
 
 def _against_baselines(
@@ -145,7 +145,7 @@ def _low(
         for test, median in group.medians.items()
         if figures.get(test, median) < median * notes.accepted.get(test, 1) * (1 - allowed[test])
         # A drop below its own baseline is left to that rule, which can tell a freak reading.
-        and not own.get(test, Baseline()).low
+        and not baselines.was_low_lately(own.get(test, Baseline()), readings=-probe)
     }
 
 

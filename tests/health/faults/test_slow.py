@@ -124,6 +124,16 @@ def test_two_freak_readings_of_a_card_with_a_baseline_are_no_fault():
         assert story.states[A] == "healthy"
 
 
+@pytest.mark.parametrize("figures", [(60, 89), (89, 60)])
+def test_freak_reading_does_not_confirm_one_that_the_cards_baseline_allows(figures):
+    story = host_of_three()
+    for _ in range(6):
+        probe_all(story, 92)
+    for figure in figures:
+        story.probes(fp32=figure)
+        assert story.states[A] == "healthy"
+
+
 @pytest.mark.parametrize(("in_host_memory", "state"), [(False, "degraded slow"), (True, "healthy")])
 def test_every_other_probe_at_half_speed_is_slow_unless_the_host_is_shared(in_host_memory, state):
     story, card = Story(), device(A)
