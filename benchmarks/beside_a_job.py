@@ -12,7 +12,7 @@ import statistics
 import sys
 import time
 
-from benchmarks.real_host import RealHost, Targets, watching_the_card
+from benchmarks.real_host import RealHost, run_parts, watching_the_card
 
 IDLE_PROBES, ALL_PROBES = 130, 200
 WINDOWS, WINDOW_SECONDS = 8, 4
@@ -107,13 +107,5 @@ def steadily_busy(targets):
     targets.report("the job's lost throughput", f"{loss:.3%} ± {error:.3%}", "0.1%", loss < 0.001)
 
 
-def main():
-    parts = {part.__name__: part for part in (steadily_busy, start_and_stop)}
-    targets = Targets()
-    for part in sys.argv[1:] or parts:
-        parts[part](targets)
-    return targets.status
-
-
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(run_parts(steadily_busy, start_and_stop))

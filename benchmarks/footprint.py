@@ -13,7 +13,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from benchmarks.real_host import Targets
+from benchmarks.real_host import Targets, chosen
 from benchmarks.scrape import HEADERS
 from clexporter.host import clock
 from clexporter.model.observation import Observation, Probed
@@ -119,7 +119,7 @@ def main():
     with tempfile.TemporaryDirectory() as name:
         directory = Path(name)
         library = simulator.build(directory)
-        for part in sys.argv[1:] or usual:
+        for part in chosen(sys.argv[1:] or usual, parts):
             with Machine(library, directory / "cache", directory / part) as machine:
                 parts[part](machine, targets)
     return targets.status

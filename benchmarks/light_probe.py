@@ -26,7 +26,7 @@ import numpy as np
 
 from benchmarks.common_mark import STALLS
 from benchmarks.pytorch_jobs import MIB, Job
-from benchmarks.real_host import RealHost, Targets, watching_the_card
+from benchmarks.real_host import RealHost, Targets, chosen, watching_the_card
 from clexporter.engine.cache import cache_environment
 from clexporter.engine.process import Failure, Worker, WorkerOptions
 from clexporter.host.drivers import find_drivers, isolating_environment
@@ -333,16 +333,15 @@ def main():
     parser.add_argument("--period", type=float, default=0.48, help="between probes, in seconds")
     parser.add_argument("--save-stalls", action="store_true", help=f"rewrite {STALLS.name}")
     options = parser.parse_args()
-    if unknown := set(options.parts) - set(parts):
-        parser.error(f"there is no part {unknown.pop()}. Choose from {', '.join(parts)}")
+    parts = chosen(options.parts, parts)
 
     forkserver.ensure_running()  # it imports PyTorch meanwhile
     with RealHost() as host:
         print(host.good_probe()["model"])  # which also fills the kernel cache
     benchmark = Benchmark(options)
-    for part in options.parts or parts:
+    for part in parts:
         getattr(benchmark, part)()
-    if "many" in (options.parts or parts):
+    if "many" in parts:
         benchmark.false_faults()
     return benchmark.targets.status
 

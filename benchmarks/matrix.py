@@ -11,7 +11,7 @@ import statistics
 import subprocess
 import sys
 
-from benchmarks.real_host import RealHost, Targets, first_gpu
+from benchmarks.real_host import RealHost, first_gpu, run_parts
 from clexporter.model.plan import Plan
 
 LEAST_ON_HOPPER = {
@@ -92,13 +92,5 @@ def every_instruction(targets):
                 targets.report(what, f"right, at {rate / 1e12:.1f} Top/s", "right", True)
 
 
-def main():
-    parts = {part.__name__: part for part in (formats, every_instruction)}
-    targets = Targets()
-    for part in sys.argv[1:] or parts:
-        parts[part](targets)
-    return targets.status
-
-
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(run_parts(formats, every_instruction))

@@ -1,7 +1,4 @@
-"""Rewrites the docs' tables of metrics, flags and reasons from the code's own.
-
-.venv/bin/python -m scripts.reference
-"""
+"""Makes the docs' tables of metrics, flags and reasons from the code's own."""
 
 import ast
 import inspect
@@ -106,8 +103,3 @@ TABLES = {
 def with_tables(page):
     marked = r"(<!-- generated: (\S+) -->\n).*?(<!-- end -->)"
     return re.sub(marked, lambda m: f"{m[1]}{TABLES[m[2]]}\n{m[3]}", page, flags=re.DOTALL)
-
-
-if __name__ == "__main__":
-    for path in DOCS.glob("*.md"):
-        path.write_text(with_tables(path.read_text()))
