@@ -133,14 +133,21 @@ class Jobs:
                 result, reading = answer.result, answer.reading
             else:
                 assert isinstance(answer, Failure)
-                outcome = Outcome.INCONCLUSIVE if answer.cause else answer.outcome
-                result = ProbeResult(outcome, str(answer), cause=answer.cause)
+                cause = answer.cause if answer.stage else self._cause_of_blocked(job.device)
+                outcome = Outcome.INCONCLUSIVE if cause else answer.outcome
+                result = ProbeResult(outcome, str(answer), cause=cause)
         if wrong and result.outcome is not Outcome.WRONG_RESULT:
             result = ProbeResult(Outcome.WRONG_RESULT, wrong, findings=result.findings)
         elif _went_wrong(result, job.plan) and (problem := host_problem(result.detail)):
             result = inconclusive(problem.cause, problem.text)
         seconds = time.monotonic() - start
         return replace(result, level=job.plan.level, duration_seconds=seconds), reading
+
+    def _cause_of_blocked(self, device: Device) -> Cause | None:
+        """A worker that got stuck before it touched the card says nothing of it, however long."""
+        found = self._recorder.refresh().find(device.id)
+        last = found[1].history.last_attempt if found else None
+        return last.result.cause if last and last.result.outcome is Outcome.INCONCLUSIVE else None
 
     def _run_on_card(self, job: ProbeJob, cache: Mapping[str, str]) -> messages.Reply | Failure:
         device = job.device

@@ -180,7 +180,8 @@ class Monitor:
         answer, problem = self.jobs.read_sensors(cards)
         ours |= self._in_our_use(start)
         readings = {each.address: each for each in answer.readings}
-        return Sensed(self.recorder.now(), readings, ours, problem, answer.sources)
+        end = self.recorder.now()
+        return Sensed(end, readings, ours, problem, answer.sources, end.since(start))
 
     def _in_our_use(self, since: Moment) -> frozenset[str]:
         """The cards on which a probe, of any process, has run since about then."""

@@ -57,6 +57,7 @@ class Failure:
     output: str = ""
     """The last that the driver printed."""
     stage: str = ""
+    """Empty if no worker was started, because the last one is still there."""
     cause: Cause | None = None
     """Set if it says nothing about the driver or the card."""
 

@@ -151,15 +151,16 @@ def _with_recovered(card: Card, seen: Recovered) -> Card:
     if seen.of_partition:
         partition = card.partition(seen.device_id)
         if partition and seen.reason not in partition.faults:
-            return card.with_partition(partition.with_fault(seen.reason, found, text))
+            faulty = partition.with_fault(seen.reason, found, text, action=seen.action)
+            return card.with_partition(faulty)
     elif card.id == seen.device_id and seen.reason not in card.faults:
-        return card.with_fault(seen.reason, found, text)
+        return card.with_fault(seen.reason, found, text, action=seen.action)
     return card
 
 
 def _with_job_end(card: Card, earlier: Card | None, seen: Observation) -> Card:
     """Remembers a job's end until the next right result, which is then an event."""
-    if earlier and set(earlier.jobs) - set(card.jobs):
+    if earlier and card.jobs_gone(earlier.jobs):
         return replace(card, job_ended_at=seen.at.wall)
     verified = card.job_ended_at and card.last_verified == seen.at
     return replace(card, job_ended_at=None) if verified else card

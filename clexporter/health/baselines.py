@@ -56,7 +56,9 @@ def observe(
         judged = _with_spells(judged, thresholds)
     young = len(judged.samples) < LEARNING_SAMPLES
     # Once the noise is known, a card that is slow every other time must not pass for noisy.
-    if baseline.last and ((young and not judged.intermittent) or not (baseline.low or judged.low)):
+    # Nor must one that has become slow and erratic, however young its baseline.
+    learns_drops = young and not judged.slow and not (baseline.low and judged.low)
+    if baseline.last and (learns_drops or not (baseline.low or judged.low)):
         step = _step(baseline.last, figure)
         judged = replace(judged, steps=(*judged.steps, step)[-_NOISE_STEPS:])
     judged = replace(judged, last=figure)

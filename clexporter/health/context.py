@@ -16,6 +16,8 @@ class Context:
     policy: Policy
     ours: bool = False
     """The load on the card is a probe of ours."""
+    overlaps: bool = False
+    """The reading began before another process's had ended, so both saw the same moment."""
 
     @property
     def now(self) -> Moment:
@@ -29,3 +31,7 @@ class Context:
     def ends_burn(self) -> bool:
         """The reading was taken as a burn ended, so under sustained load."""
         return isinstance(self.seen, Probed) and self.seen.result.findings.burn is not None
+
+    def counted(self, in_a_row: int, enough: int) -> int:
+        """With this reading, but never more than enough."""
+        return min(in_a_row if self.overlaps and in_a_row else in_a_row + 1, enough)

@@ -39,6 +39,13 @@ def followed(window: Window | None, count: int | None, now: Moment, limit: float
     return Window(count, now) if minutes >= 1 else window
 
 
+def grew_too_fast(before: Window | None, after: Window | None) -> bool:
+    """Whether this very reading showed it, and not only an earlier one."""
+    if before is None or after is None or before.count is None or after.count is None:
+        return False
+    return bool(after.too_fast) and after.count > before.count
+
+
 def link_followed(
     window: Window | None, count: int | None, limit: float, reading: Reading, context: Context
 ) -> Window | None:

@@ -196,14 +196,13 @@ def _job_events(old: Card | None, card: Card, now: float) -> Iterator[Event]:
     if earlier == card.jobs:
         return
     verified = card.last_verified and card.last_verified.wall
-    for kind, word, jobs, others in (
-        (EventKind.JOB_ENDED, "ended", earlier, card.jobs),
-        (EventKind.JOB_STARTED, "started", card.jobs, earlier),
+    for kind, word, jobs in (
+        (EventKind.JOB_ENDED, "ended", card.jobs_gone(earlier)),
+        (EventKind.JOB_STARTED, "started", [job for job in card.jobs if job not in earlier]),
     ):
         for job in jobs:
-            if job not in others:
-                event = _event(card, now, kind, f"{job.title} {word}.", last_verified=verified)
-                yield replace(event, jobs=(job,))
+            event = _event(card, now, kind, f"{job.title} {word}.", last_verified=verified)
+            yield replace(event, jobs=(job,))
 
 
 def _all_faults(card: Card | None) -> dict[tuple[int, Reason], tuple[str, Fault]]:

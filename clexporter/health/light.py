@@ -10,6 +10,7 @@ from clexporter.model.faults import Reason
 from clexporter.model.history import History, Record
 from clexporter.model.policy import Thresholds
 from clexporter.model.probe import Outcome
+from clexporter.model.reading import Workload
 
 _STOPS = {Outcome.TIMEOUT: "hung", Outcome.CRASH: "crashed", Outcome.ERROR: "ended in an error"}
 _UNSAFE_FAULTS = (Reason.RESET_REQUIRED, Reason.TIMEOUT, Reason.CRASH, Reason.ERROR)
@@ -39,9 +40,11 @@ def following_job(card: Card, earlier: Card, context: Context) -> Card:
     """After a reading, or the lack of one."""
     stop = card.light_stop
     if stop and card.reading and card.reading.busy is not None:
-        replaced = set(card.jobs).isdisjoint(stop.jobs) or stop.boot != context.now.boot
+        replaced = set(card.jobs_gone(stop.jobs)) == set(stop.jobs) or stop.boot != context.now.boot
         if replaced or not card.reading.busy:
             card = replace(card, light_stop=None)
+        elif stop.jobs == (Workload(),):
+            card = replace(card, light_stop=replace(stop, jobs=card.jobs))
     if not context.host.light_probes:
         return card
     steady = card.steady_use if card.jobs == earlier.jobs else None

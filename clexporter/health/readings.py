@@ -9,6 +9,7 @@ from clexporter.health.light import following_job
 from clexporter.health.stored_counters import counters_in
 from clexporter.model.card import Card
 from clexporter.model.device import PciAddress
+from clexporter.model.observation import Sensed
 from clexporter.model.reading import Reading, Workload
 
 
@@ -34,7 +35,18 @@ def judge_reading(card: Card, reading: Reading, context: Context) -> Card:
         return card  # anything may happen to it during maintenance
     card = replace(card, power_limit_watts=reading.power_limit_watts or card.power_limit_watts)
     card = replace(card, counters=card.counters | counters_in(reading))
-    return faults.run("on_reading", card, reading, context)
+    overlaps = _overlaps(card, context)
+    judged = faults.run("on_reading", card, reading, replace(context, overlaps=overlaps))
+    unchanged = overlaps or judged.notes == card.notes  # or each reading would rewrite the state
+    return judged if unchanged else replace(judged, counted_at=context.now)
+
+
+def _overlaps(card: Card, context: Context) -> bool:
+    """The daemon and several prologs may read at once."""
+    seen = context.seen
+    if not isinstance(seen, Sensed) or card.counted_at is None:
+        return False
+    return seen.at.since(card.counted_at) < seen.seconds
 
 
 def _jobs(card: Card, reading: Reading, context: Context) -> tuple[Workload, ...]:

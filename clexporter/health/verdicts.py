@@ -36,8 +36,7 @@ def with_verdicts(host: Host, now: Moment, policy: Policy) -> Host:
 def _verdict(
     card: Card, partition: Partition, host: Host, is_target: bool, now: Moment, policy: Policy
 ) -> Verdict:
-    # A card in MIG mode gets no probe that could end what its probes found.
-    standing = card.faults if card.presence is Presence.MIG_MODE else partition.faults | card.faults
+    standing = partition.faults | card.faults
     faults = (
         {reason: standing[reason] for reason in FAULTS if reason in standing} if standing else {}
     )

@@ -120,17 +120,16 @@ def _carried_partitions(
         pairs = zip(known, card.partitions, strict=True)
         return tuple(replace(before, device=now.device) for before, now in pairs), ()
     by_id = {partition.id: partition for partition in known}
-    same_parts = all(
-        now.id in by_id and by_id[now.id].device.compute_units == now.device.compute_units
-        for now in card.partitions
-    )
+    pairs_by_id = ((by_id[now.id], now) for now in card.partitions if now.id in by_id)
+    if any(a.device.compute_units != b.device.compute_units for a, b in pairs_by_id):
+        return card.partitions, ()  # figures mean nothing for parts of another size
+    all_known = by_id.keys() >= {now.id for now in card.partitions}
+    listed = tuple(replace(by_id.pop(now.id, now), device=now.device) for now in card.partitions)
     # One that was listed under these very variables is not one that they hide.
     same_view = card.sighting.hiding == old.sighting.hiding
     is_lost = same_view and len(card.partitions) < len(old.partitions)
-    if not same_parts or not card.sighting.hiding or is_lost:
-        return card.partitions, ()  # figures mean nothing for parts of another size
-    listed = tuple(replace(by_id.pop(now.id), device=now.device) for now in card.partitions)
-    return listed, tuple(by_id.values())
+    are_hidden = all_known and card.sighting.hiding and not is_lost
+    return listed, tuple(by_id.values()) if are_hidden else ()
 
 
 def same_chip(first: Device, second: Device) -> bool:
@@ -160,7 +159,7 @@ def _is_superseded(card: Card, present: Sequence[Card], absorbed: set[str]) -> b
         return True  # nobody misses a CPU device beside a GPU
     if card.id in absorbed:
         # Evidence of corruption stays on show under the old label, until it is cleared.
-        return not any(FAULTS[reason].lasting for reason in card.faults)
+        return not card.has_lasting_fault
     return any(_is_part_of(card, each) for each in present)
 
 
@@ -209,10 +208,9 @@ def _whereabouts(card: Card, lost: Sequence[Card], survey: Survey) -> Presence:
         return Presence.ABSENT
     if listing and listing.status is DriverStatus.PAUSED:
         return card.presence
-    if listing and listing.cause:
+    is_booting = survey.booting and card.sighting.boot != survey.started.boot
+    if is_booting or (listing and listing.cause):
         return card.presence if card.presence is Presence.DRIVER_DOWN else Presence.AWAITED
-    if survey.booting and card.sighting.boot != survey.started.boot:
-        return Presence.AWAITED
     lost_together = [
         each
         for each in lost

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 
 from clexporter.model.card import Card, Partition, Presence
 from clexporter.model.device import Device, DeviceType
-from clexporter.model.driver import DriverStatus
 from clexporter.model.reading import BusDevice
 from clexporter.model.survey import Survey
 from clexporter.model.vendors import VENDORS
@@ -31,7 +30,7 @@ def unlisted_cards(survey: Survey, known: Sequence[Card], standing: set[str]) ->
     # Some drivers tell no address, so their cards can only be counted off.
     unaddressed = Counter(card.device.vendor_id for card in gpus if not card.device.pci_address)
     # If a driver could not be asked, nobody knows whether it would list a new card.
-    unasked = any(each.cause or each.status is DriverStatus.PAUSED for each in survey.listings)
+    unasked = any(each.unasked for each in survey.listings)
     cards = []
     for address, found in sorted(survey.bus.items()):
         if address in addresses or found.passed_through or found.virtual:

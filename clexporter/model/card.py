@@ -109,6 +109,8 @@ class Card(Judged):
     log: LogState = field(default_factory=LogState)
     counters: dict[str, int | bool] = field(default_factory=dict)
     """Of errors, as last read."""
+    counted_at: Moment | None = None
+    """The end of the last reading that changed what the rules remember."""
     power_limit_watts: float | None = None
     """The last that could be read."""
     jobs: tuple[Workload, ...] = ()
@@ -145,6 +147,11 @@ class Card(Judged):
     def last_verified(self) -> Moment | None:
         moments = filter(None, (each.history.last_verified for each in self.partitions))
         return max(moments, default=None)
+
+    def jobs_gone(self, earlier: tuple[Workload, ...]) -> list[Workload]:
+        """A job without a name may be a present one, which root has since been able to name."""
+        nameless = Workload() if self.jobs else None
+        return [job for job in earlier if job not in self.jobs and job != nameless]
 
     def is_called(self, name: str) -> bool:
         return plain_id(name) in map(plain_id, self.names)

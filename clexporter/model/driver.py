@@ -46,6 +46,11 @@ class Listing:
         return self.status is DriverStatus.OK
 
     @property
+    def unasked(self) -> bool:
+        """The host or a pause stood in the way, so it says nothing of any card."""
+        return self.cause is not None or self.status is DriverStatus.PAUSED
+
+    @property
     def broken(self) -> bool:
         """It loaded and then failed, so nobody knows what it would have listed."""
         return self.status in (DriverStatus.TIMEOUT, DriverStatus.CRASH, DriverStatus.ERROR)

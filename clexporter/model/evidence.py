@@ -82,6 +82,10 @@ class Judged:
     notes: dict[Reason, Any] = field(default_factory=dict)
     """Each rule's own, through `recall` and `remember`."""
 
+    @property
+    def has_lasting_fault(self) -> bool:
+        return any(FAULTS[reason].lasting for reason in self.faults)
+
     def with_fault(
         self,
         reason: Reason,

@@ -93,6 +93,13 @@ class History:
         return replace(self, suspects={**self.suspects, reason: suspects})
 
     @property
+    def last_attempt(self) -> Record | None:
+        """The latest probe of any level that was not skipped for a job."""
+        records = filter(None, (self.last_success, self.last_failure, self.last_light_probe))
+        ran = (each for each in records if each.result.outcome is not Outcome.BUSY)
+        return max(ran, key=lambda each: each.at, default=None)
+
+    @property
     def passed_last(self) -> bool:
         """Whether no failure has followed its last right result. A light one has no figures."""
         verified, failure = self.last_verified, self.last_failure

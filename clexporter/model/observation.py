@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+from clexporter.model.action import Action
 from clexporter.model.device import Device, PciAddress
 from clexporter.model.faults import Reason
 from clexporter.model.log_event import Log
@@ -60,6 +61,8 @@ class Sensed(Observation):
     """The cards that a probe was using, so that it passed for a job."""
     problem: str | None = None
     sources: tuple[SourceStatus, ...] = ()
+    seconds: float = 0
+    """How long the reading took."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -97,6 +100,7 @@ class Recovered(Observation):
 
     device_id: str
     reason: Reason
+    action: Action
     text: str
     found: float
     """Unix time."""

@@ -9,6 +9,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from urllib.parse import quote_plus, unquote_plus
 
+from clexporter.model.action import Action
 from clexporter.model.card import Card, Partition
 from clexporter.model.faults import Reason
 from clexporter.model.host import Host
@@ -45,12 +46,16 @@ def read(directory: Path, now: Moment) -> dict[str, Recovered]:
         for entry in entries:
             if entry.name.startswith(_PREFIX):
                 with contextlib.suppress(OSError, ValueError):
-                    owner, label, uuid, reason, text = map(unquote_plus, entry.name.split(",")[1:])
-                    time, of_partition = entry.stat().st_mtime, owner == "partition"
-                    found[entry.name] = Recovered(
-                        now, label, Reason(reason), text, time, of_partition, uuid
-                    )
+                    found[entry.name] = _recovered(entry, now)
     return found
+
+
+def _recovered(marker: os.DirEntry[str], now: Moment) -> Recovered:
+    owner, label, uuid, reason, action, text = map(unquote_plus, marker.name.split(",")[1:])
+    found = marker.stat().st_mtime
+    return Recovered(
+        now, label, Reason(reason), Action(action), text, found, owner == "partition", uuid
+    )
 
 
 def knows_card(host: Host, marker: Recovered) -> bool:
@@ -69,5 +74,6 @@ def _names(records: Mapping[str, Record]) -> Iterator[str]:
             for owner in owners:
                 for reason, fault in owner.faults.items():
                     kind = "card" if isinstance(owner, Card) else "partition"
-                    parts = kind, owner.id, owner.device.uuid, reason, fault.evidence[0].text
+                    what = reason, fault.action, fault.evidence[0].text
+                    parts = kind, owner.id, owner.device.uuid, *what
                     yield (_PREFIX + ",".join(map(quote_plus, parts)))[:_MAX_NAME]

@@ -131,5 +131,7 @@ def _joined(theirs: _Judged, own: _Judged, before: _Judged | None) -> _Judged:
     for reason, fault in own.faults.items():
         stored = before.faults.get(reason) if before else None
         if stored is None or stored.evidence != fault.evidence:
+            if reason in own.notes and reason not in theirs.faults:  # they say what ends it
+                theirs = theirs.remember(reason, own.notes[reason])
             theirs = theirs.joining(fault)
     return theirs

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+from clexporter.state.locks import CardLock, Locks
 from tests.hardware import Nvml, Pci
 from tests.machine import COMMAND, ROOT, is_running, wait_for
 from tests.simulator import Flip, nvidia_gpu
@@ -193,3 +194,18 @@ def test_blocked_stderr_holds_up_no_verdict(machine, driver):
         for devices, reasons in (([], ["absent"]), ([small_gpu(0x0A)], []), ([], ["absent"])):
             driver.set_devices(*devices)
             wait_for(lambda wanted=reasons: machine.check("--stored")[1][A]["reasons"] == wanted)
+
+
+def test_worker_that_is_stuck_in_the_sensors_never_fails_the_card(machine):
+    machine.add_driver("nvidia", nvidia_gpu(0x3B))
+    card = Nvml(machine).add(bus=0x3B)
+    machine.devices()
+    card.fail("hang")
+    _, devices = machine.check("--benchmark.timeout=5s", "--inventory.timeout=5s")
+    assert "the look" in devices[NVIDIA]["detail"]
+    card.mend()
+    with Locks(machine.state).lock_set() as unkillable_worker:
+        unkillable_worker.take(CardLock.OPENED.of(NVIDIA))
+        for _ in range(2):
+            status, devices = machine.check()
+            assert (status, "still blocked" in devices[NVIDIA]["detail"]) == (3, True)

@@ -93,3 +93,10 @@ def test_one_long_spell_ends_with_the_first_good_probe():
 def test_transfer_that_other_cards_jobs_often_disturb_is_not_slow():
     figures = [100] * 40 + [50, 100] * 30
     assert not any(each.slow for each in after(figures, test="host_to_device"))
+
+
+@pytest.mark.parametrize("known", [5, 8, 20])
+def test_card_that_turns_slow_and_erratic_while_it_learns_does_not_pass_for_noisy(known):
+    for seed in range(20):
+        good, bad = readings(known, 0.002, seed), readings(60, 0.1, seed, level=65)
+        assert all(each.slow for each in list(after(bad, learnt(good)))[5:])

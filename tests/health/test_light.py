@@ -189,3 +189,14 @@ def test_trouble_beside_a_job_confirms_no_old_request_for_a_reset(busy, outcome)
     busy.logs(line(119, 1, "reset_required", age_seconds=86400))
     busy.light(outcome)
     assert not busy.verdict().faults
+
+
+def test_job_that_root_can_name_is_still_the_one_beside_which_a_probe_hung():
+    story = Busy()
+    story.works(jobs=())
+    story.light("timeout")
+    story.works(6)
+    assert "hung" in story.why_not
+    assert EventKind.JOB_ENDED not in [event.kind for event in story.events]
+    story.works(6, jobs=NEXT_JOB)
+    assert story.why_not == ""

@@ -88,6 +88,13 @@ class Story:
         self.sees(Sensed(self.now, {r.address: r for r in readings}, frozenset(ours), problem))
         self.wait()
 
+    def senses_at_once(self, *readings):
+        """As several processes do, each one of the readings."""
+        for each in readings:
+            self.now = self.now.earlier_by(-0.01)
+            self.sees(Sensed(self.now, {each.address: each}, seconds=0.3))
+        self.wait()
+
     def logs(self, *lines, problem=""):
         self.sees(Logged(self.now, Log(lines, problem)))
         self.wait()

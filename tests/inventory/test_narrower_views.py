@@ -86,3 +86,12 @@ def test_crash_stands_when_the_daemon_could_not_ask_after_a_command_lost_the_dri
     story.lists(listings=(listing,), bus=BUS[:1], viewpoint="daemon")
     story.lists(device(A), viewpoint="daemon")
     assert story.states == {A: "failed crash"}
+
+
+def test_partition_that_is_lost_and_comes_back_takes_no_fault_from_the_others(story):
+    story.lists(*PARTS)
+    story.probes("crash", slot=f"{A}/1", times=2)
+    story.lists(*PARTS[:2])
+    assert story.states[f"{A}/1"] == "failed crash capacity_lost"
+    story.lists(*PARTS)
+    assert story.states[f"{A}/1"] == "failed crash"

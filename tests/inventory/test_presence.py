@@ -302,3 +302,18 @@ def test_wrong_result_is_not_lost_when_a_better_driver_gives_the_card_an_address
     story.does(Cleared, "gpu-0")
     story.lists(listings=both)
     assert story.states == {A: "unknown"}
+
+
+def test_switching_mig_on_ends_no_fault(healthy):
+    healthy.probes("crash", times=2)
+    healthy.lists(bus=[on_bus(A)], readings=[reading(mig=True)])
+    assert (healthy.states, healthy.verdict().probeable) == ({A: "failed crash"}, False)
+
+
+def test_reboot_does_not_end_driver_down_until_the_driver_lists_the_card(healthy):
+    healthy.lists(status=DriverStatus.ERROR, bus=[on_bus(A)])
+    healthy.reboot()
+    healthy.lists(status=DriverStatus.ERROR, bus=[on_bus(A)], booting=True)
+    assert healthy.states == {A: "failed driver_down"}
+    healthy.lists(device(A), booting=True)
+    assert not healthy.verdict().faults

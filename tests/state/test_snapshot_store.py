@@ -10,6 +10,7 @@ import pytest
 
 from clexporter.model.observation import Cleared, Paused, Sensed
 from clexporter.model.probe import Outcome
+from clexporter.model.reading import Throttle
 from clexporter.state import snapshot_store
 from clexporter.state.database import FILE_NAME
 from clexporter.state.events import read_days, read_events
@@ -182,3 +183,20 @@ def test_wrong_result_of_a_card_that_was_never_stored_waits_for_that_card(
         record(store)
         record(store, *second.seen)
         assert faults(record(store)) == [found]
+
+
+@pytest.mark.parametrize("finder_lives", [False, True])
+def test_heat_that_was_found_on_a_full_disk_does_not_end_as_the_card_cools(
+    store, tmp_path, monkeypatch, finder_lives
+):
+    def sense(*throttles):
+        sensors = reading(throttles=frozenset(throttles), busy=False)
+        return Sensed(NOW, {sensors.address: sensors})
+
+    monkeypatch.setattr(snapshot_store, "_RETRY_SECONDS", 0)
+    with full_disk():
+        record(store, *[sense(Throttle.HARDWARE_THERMAL)] * 2)
+    other = SnapshotStore(tmp_path)
+    record(other, probe())
+    host = record(store if finder_lives else other, sense())
+    assert host.card(A).faults["throttled"].action == "retest"

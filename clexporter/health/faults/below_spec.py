@@ -39,20 +39,22 @@ def on_host(host: Host, context: Context) -> Host:
 
 def _judged(card: Card, context: Context) -> Card:
     seen, spec = context.seen, context.policy.expect.spec_for(card.device)
-    probed = isinstance(seen, Probed) and card.partition(seen.device.id) is not None
+    passed = seen.device.id if isinstance(seen, Probed) and seen.result.figures else ""
+    probed = card.partition(passed) is not None
     if spec is None and not probed and context.policy != context.host.policy:
         return card  # a command that lacks the file knows nothing about the card
     spec = spec or Spec()
     fault = card.faults.get(Reason.BELOW_SPEC)
     standing: dict[str, str] = fault.evidence[-1].data.get("misses", {}) if fault else {}
     misses, suspects = _by_probes(card, spec, standing, context.thresholds.slow_probes)
-    misses.update(_by_readings(card, spec))
+    by_readings = dict(_by_readings(card, spec))
+    misses |= by_readings
     first = card.partitions[0]
     if (history := first.history.suspecting(Reason.BELOW_SPEC, suspects)) is not first.history:
         card = card.with_partition(replace(first, history=history))
     if not misses:
         return card.without(Reason.BELOW_SPEC)
-    sensed = isinstance(seen, Sensed) and card.reading and any(_by_readings(card, spec))
+    sensed = isinstance(seen, Sensed) and card.reading and by_readings
     if misses == standing and not probed and not sensed:
         return card
     return card.with_fault(Reason.BELOW_SPEC, context.now, _sentence(misses), {"misses": misses})

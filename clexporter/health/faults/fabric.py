@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, replace
 
 from clexporter.health.context import Context
-from clexporter.health.counters import Window, link_followed
+from clexporter.health.counters import Window, grew_too_fast, link_followed
 from clexporter.model.action import Action
 from clexporter.model.card import Card
 from clexporter.model.faults import Reason
@@ -34,6 +34,8 @@ class _Sign:
     text: str
     data: dict[str, object]
     action: Action | None = None
+    is_old: bool = False
+    """An earlier reading showed it, and none since could tell whether it is over."""
 
 
 def expected_links(card: Card) -> int | None:
@@ -45,14 +47,14 @@ def on_reading(card: Card, reading: Reading, context: Context) -> Card:
         return card
     notes = card.recall(Reason.FABRIC, _Notes)
     is_up = fabric.state in (None, FabricState.READY)
-    if reading.mig or (_peer_is_away(card, context) if is_up else context.host.booting):
+    if reading.mig or (_peer_is_away(card, fabric, context) if is_up else context.host.booting):
         # What the counters gain meanwhile is not this card's fault.
         return _unwatched(card)
     if not is_up:
         notes = replace(notes, windows=_standing_errors(card))
         return _judged(card, notes, [_not_joined(fabric)], context)
-    notes = _followed(notes, fabric, reading, context)
-    signs = _signs(notes, fabric)
+    earlier, notes = notes, _followed(notes, fabric, reading, context)
+    signs = _signs(notes, earlier, fabric)
     if not signs and notes.most_links and fabric.links_up is None:
         return card.remember(Reason.FABRIC, notes)  # links that go unread are not known to be up
     return _judged(card, notes, signs, context)
@@ -92,23 +94,25 @@ def _standing_errors(card: Card) -> dict[LinkError, Window]:
     return {kind: window.suspended() for kind, window in windows.items() if window.too_fast}
 
 
-def _peer_is_away(card: Card, context: Context) -> bool:
+def _peer_is_away(card: Card, fabric: Fabric, context: Context) -> bool:
     """A link goes down with the card at its other end."""
+    is_direct = fabric.state is None  # a switch would keep the link up
 
     def is_away(peer: Card) -> bool:
-        if peer.pause or (not peer.present and peer not in context.host.hidden):
+        is_hidden = peer in context.host.hidden
+        if peer.pause or not (peer.present or is_hidden):
             return True
-        if not isinstance(context.seen, Sensed) or peer in context.host.hidden:
+        if not isinstance(context.seen, Sensed):
             return False
         address = peer.device.pci_address
         reading = context.seen.readings.get(address) if address else None
         if reading is None or reading.fabric is None:
-            return bool(expected_links(peer))
-        return reading.mig and reading.fabric.state is None  # a switch would keep the link up
+            return is_direct or not is_hidden  # a hidden one may belong to a virtual machine
+        return reading.mig and is_direct
 
     vendor_id = card.device.vendor_id
     peers = (each for each in context.host.known if each.device.vendor_id == vendor_id)
-    return any(is_away(peer) for peer in peers if peer.id != card.id)
+    return any(is_away(peer) for peer in peers if peer.id != card.id and expected_links(peer))
 
 
 def _followed(notes: _Notes, fabric: Fabric, reading: Reading, context: Context) -> _Notes:
@@ -134,7 +138,7 @@ def _not_joined(fabric: Fabric) -> _Sign:
     return _Sign(text, {"state": fabric.state, "problem": fabric.problem})
 
 
-def _signs(notes: _Notes, fabric: Fabric) -> list[_Sign]:
+def _signs(notes: _Notes, earlier: _Notes, fabric: Fabric) -> list[_Sign]:
     signs = []
     if fabric.links_up is not None and fabric.links_up < notes.most_links:
         text = f"Only {fabric.links_up} of its {notes.most_links} links to other cards are up."
@@ -150,16 +154,18 @@ def _signs(notes: _Notes, fabric: Fabric) -> list[_Sign]:
             text = (
                 f"Its links to other cards had {_ERROR_NAMES[kind]}: {window.too_fast:,} a minute."
             )
-            signs.append(_Sign(text, {f"{kind}_errors_per_minute": window.too_fast}))
+            is_old = not grew_too_fast(earlier.windows.get(kind), window)
+            signs.append(_Sign(text, {f"{kind}_errors_per_minute": window.too_fast}, is_old=is_old))
     return signs
 
 
 def _judged(card: Card, notes: _Notes, signs: list[_Sign], context: Context) -> Card:
     enough = context.thresholds.link_readings
-    bad = min(notes.bad_readings + 1, enough) if signs else 0
-    good = 0 if signs else min(notes.good_readings + 1, enough)
+    bad = context.counted(notes.bad_readings, enough) if signs else 0
+    good = 0 if signs else context.counted(notes.good_readings, enough)
     card = card.remember(Reason.FABRIC, replace(notes, bad_readings=bad, good_readings=good))
-    if bad == enough:
+    is_news = Reason.FABRIC not in card.faults or not all(sign.is_old for sign in signs)
+    if bad == enough and is_news:
         text = " ".join(sign.text for sign in signs)
         data = {key: value for sign in signs for key, value in sign.data.items()}
         return card.with_fault(Reason.FABRIC, context.now, text, data, action=signs[0].action)

@@ -14,7 +14,6 @@ _REASONS = {
     Outcome.CRASH: Reason.CRASH,
     Outcome.ERROR: Reason.ERROR,
 }
-_UNASKED = (DriverStatus.NOT_INSTALLED, DriverStatus.PAUSED)
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,7 +51,7 @@ def on_listing(card: Card, before: Card | None, context: Context) -> Card:
         return card
     if not card.present:
         listing = context.host.listing(card.device.driver)
-        asked = listing is not None and listing.status not in _UNASKED and not listing.cause
+        asked = listing and not listing.unasked and listing.status is not DriverStatus.NOT_INSTALLED
         lost = card.presence is not Presence.AWAITED and asked
         # A process that never saw the card may merely lack its driver, or the right to open it.
         if lost and context.seen.survey.viewpoint == card.sighting.viewpoint:

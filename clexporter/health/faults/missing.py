@@ -2,7 +2,6 @@
 
 from clexporter.health.context import Context
 from clexporter.model.card import Card, Presence
-from clexporter.model.driver import DriverStatus
 from clexporter.model.faults import Reason
 
 _REASONS = {
@@ -16,8 +15,7 @@ def on_listing(card: Card, before: Card | None, context: Context) -> Card:
     reason = _REASONS.get(card.presence)
     card = card.without(*(each for each in _REASONS.values() if each is not reason))
     listing = context.host.listing(card.device.driver)
-    unasked = listing and (listing.cause or listing.status is DriverStatus.PAUSED)
-    if reason is None or (unasked and reason in card.faults):
+    if reason is None or (listing and listing.unasked and reason in card.faults):
         return card
     if reason is Reason.ABSENT:
         return card.with_fault(

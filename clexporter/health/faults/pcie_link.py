@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass, replace
 
 from clexporter.health.context import Context
-from clexporter.health.counters import Window, link_followed
+from clexporter.health.counters import Window, grew_too_fast, link_followed
 from clexporter.model.card import Card
 from clexporter.model.faults import Reason
 from clexporter.model.observation import Probed
@@ -35,6 +35,11 @@ def on_reading(card: Card, reading: Reading, context: Context) -> Card:
     notes = _with_generation(notes, link, full_generation, reading, context)
     limit = _most_replays(full_width, link.max_generation or full_generation, context)
     replays = link_followed(notes.replays, reading.pcie_replays, limit, reading, context)
+    is_seen = (
+        link.width == notes.narrow_width
+        or (notes.slow_generation and notes.slow_readings)
+        or grew_too_fast(notes.replays, replays)
+    )
     card = card.remember(Reason.PCIE_LINK, notes := replace(notes, replays=replays))
 
     sentences, data = [], dict[str, int]()
@@ -52,6 +57,8 @@ def on_reading(card: Card, reading: Reading, context: Context) -> Card:
         data |= {"replays_per_minute": replays.too_fast}
     if not sentences:
         return card.without(Reason.PCIE_LINK)
+    if Reason.PCIE_LINK in card.faults and not is_seen:
+        return card  # it stands, but a link at rest shows nothing new
     return card.with_fault(Reason.PCIE_LINK, context.now, " ".join(sentences), data)
 
 
@@ -104,7 +111,7 @@ def _with_generation(
     if not _computes(reading, context):
         return replace(notes, slow_readings=0)
     enough = context.thresholds.link_readings
-    in_a_row = enough if context.ends_burn else min(notes.slow_readings + 1, enough)
+    in_a_row = enough if context.ends_burn else context.counted(notes.slow_readings, enough)
     slow = generation if in_a_row == enough else notes.slow_generation
     return replace(notes, slow_readings=in_a_row, slow_generation=slow)
 

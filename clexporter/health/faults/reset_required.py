@@ -54,6 +54,8 @@ def on_log(card: Card, line: LogEvent, context: Context) -> Card:
     old = not card.log.was_read and line.age_seconds > context.thresholds.old_request_seconds
     if old and not _is_confirmed(card):  # somebody may have reset it long ago
         return _noting(card, unconfirmed=(*_notes(card).unconfirmed, request)[:KEPT_EVIDENCE])
+    if card.pause or context.host.pause:
+        card = _noting(card, counters={})  # unread meanwhile, so a reset may have come first
     return _raised(card, request)
 
 
@@ -67,7 +69,7 @@ def on_reading(card: Card, reading: Reading, context: Context) -> Card:
     if calm or _notes(card).was_reset:
         card = _with_changed_fault(card, not_clearable="")
     if calm:
-        card = _noting(card, calm_readings=min(_notes(card).calm_readings + 1, 2))
+        card = _noting(card, calm_readings=context.counted(_notes(card).calm_readings, 2))
     # The first calm reading may have been taken just before the line was logged.
     settled = _notes(card).calm_readings == 2 or _notes(card).was_reset
     cannot_probe = (card.busy and not context.ours) or card.presence is Presence.MIG_MODE
@@ -87,7 +89,7 @@ def on_probe(card: Card, partition: Partition, result: ProbeResult, context: Con
 
 
 def on_reboot(card: Card, context: Context) -> Card:
-    return card.without(_REASON).remember(_REASON, _Notes(_notes(_ended(card, context)).endings))
+    return card.without(_REASON).remember(_REASON, _Notes(_endings(card, context)))
 
 
 def on_clear(card: Card, context: Context) -> Card:
@@ -177,19 +179,26 @@ def _requests(fault: Fault) -> set[str]:
     return {each.data["name"] for each in causes if "name" in each.data} if causes else {_NO_CAUSE}
 
 
-def _ended(card: Card, context: Context) -> Card:
+def _endings(card: Card, context: Context) -> dict[str, tuple[float, ...]]:
+    """With that of the standing fault, now."""
     endings, fault = dict(_notes(card).endings), card.faults.get(_REASON)
     for name in _requests(fault) if fault else ():
         endings[name] = (*endings.get(name, ()), context.now.wall)
         endings[name] = endings[name][-context.thresholds.resets_before_replace :]
-    card = card.without(_REASON)
+    return endings
+
+
+def _ended(card: Card, context: Context) -> Card:
+    endings, card = _endings(card, context), card.without(_REASON)
     return _noting(card, endings=endings, unconfirmed=(), calm_readings=0, was_reset=False)
 
 
 def _with_cause_elsewhere(card: Card, others: list[Card]) -> Card:
-    """NVIDIA's driver asks every card for a reboot when one needs it."""
+    """A reboot, and a stop of the traffic between cards, concern more cards than the bad one."""
     fault = card.faults[_REASON]
-    if fault.action is not Action.REBOOT or any(_causes(fault)) or not others:
+    asked = {each.data.get("recovery_action") for each in fault.evidence}
+    is_shared = fault.action is Action.REBOOT or Recovery.DRAIN_PEERS in asked
+    if not is_shared or any(_causes(fault)) or not others:
         return card
     text = "The driver asks the same of other cards, so the cause need not be in this one."
     data = {}

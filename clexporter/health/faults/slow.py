@@ -111,13 +111,18 @@ def _against_siblings(
     if len(history.clean) > 1 and last.alone and history.clean[-2].conditions == last.conditions:
         low_before = _low(partition, notes, group, thresholds, probe=-2)
         behind |= {t: medians[t] for t in _low(partition, notes, group, thresholds) & low_before}
-    if notes.behind and not behind:  # its baselines are those of a slow card
-        others = {key: each for key, each in history.baselines.items() if key != last.conditions}
-        partition = replace(
-            partition, history=replace(history, baselines=others | {last.conditions: {}})
-        )
+    if notes.behind and not behind:
+        partition = _without_slow_levels(partition, last.conditions)
     accepted = {test: share for test, share in notes.accepted.items() if test not in matched}
     return partition.remember(Reason.SLOW, _Notes(behind, accepted))
+
+
+def _without_slow_levels(partition: Partition, conditions: str) -> Partition:
+    """Its baselines are those of a slow card. But one that it has fallen below still tells."""
+    others = dict(partition.history.baselines)
+    missed = {t: each for t, each in others.pop(conditions, {}).items() if each.slow or each.low}
+    history = replace(partition.history, baselines=others | {conditions: missed})
+    return replace(partition, history=history)
 
 
 def _shortfalls(

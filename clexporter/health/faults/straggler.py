@@ -92,7 +92,7 @@ def _jobs(reading: Reading) -> set[str]:
 
 
 def _unless_job_ended(card: Card) -> Card:
-    if Reason.STRAGGLER not in card.notes or card.reading is None:
+    if not _is_followed(card) or card.reading is None:
         return card
     jobs, present = card.recall(Reason.STRAGGLER, _Notes).jobs, _jobs(card.reading)
     # A reader that may not look into other processes knows their IDs, but not their jobs.
@@ -113,8 +113,8 @@ def _compared(card: Card, reading: Reading, siblings: list[Reading], context: Co
     if clock >= usual * (1 - thresholds.straggler_slowdown):
         return _ended(card)
     cause = _cause(reading, siblings)
-    if cause is None:
-        return _ended(card)
+    if cause is None:  # the power cap's flag alone comes and goes, so it ends nothing
+        return _ended(card) if _is_at_power_limit(reading) else _not_compared(card)
     if cause is Cause.UNKNOWN and (reading.utilization_ratio or 0) < _FULL_UTILIZATION:
         return _not_compared(card)  # a card with little to do may lower its clock by itself
 
@@ -143,12 +143,16 @@ def _cause(reading: Reading, siblings: list[Reading]) -> Cause | None:
     if throttles & HARDWARE_THROTTLES:
         return Cause.HARDWARE_SLOWDOWN
     limit = reading.power_limit_watts
-    at_limit = limit and (reading.power_watts or 0) >= limit * _AT_POWER_LIMIT
-    if at_limit or Throttle.POWER_CAP in throttles:
+    if _is_at_power_limit(reading) or Throttle.POWER_CAP in throttles:
         others = list(filter(None, (each.power_limit_watts for each in siblings)))
         is_lower = limit and others and limit < statistics.median(others) * _LOWER_POWER_LIMIT
         return Cause.POWER_LIMIT if is_lower else None
     return Cause.LOCKED_CLOCKS if reading.clocks_locked else Cause.UNKNOWN
+
+
+def _is_at_power_limit(reading: Reading) -> bool:
+    limit = reading.power_limit_watts
+    return bool(limit and (reading.power_watts or 0) >= limit * _AT_POWER_LIMIT)
 
 
 def _is_hot(reading: Reading) -> bool:
@@ -156,9 +160,13 @@ def _is_hot(reading: Reading) -> bool:
     return now is not None and limit is not None and now >= limit - _NEAR_TEMPERATURE_LIMIT
 
 
+def _is_followed(card: Card) -> bool:
+    return Reason.STRAGGLER in card.notes or Reason.STRAGGLER in card.faults
+
+
 def _ended(card: Card) -> Card:
-    if Reason.STRAGGLER not in card.notes:
+    if not _is_followed(card):
         return card
     notes = dict(card.notes)
-    del notes[Reason.STRAGGLER]
+    notes.pop(Reason.STRAGGLER, None)
     return replace(card.without(Reason.STRAGGLER), notes=notes)

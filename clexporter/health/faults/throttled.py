@@ -34,6 +34,8 @@ def on_reading(card: Card, reading: Reading, context: Context) -> Card:
     if reading.throttles is None and not reading.asleep:
         return card
     notes, throttles = card.recall(Reason.THROTTLED, _Notes), reading.throttles or frozenset()
+    if (fault := card.faults.get(Reason.THROTTLED)) and fault.action is Action.RETEST:
+        notes = replace(notes, thermal=True)  # a fault from a full disk comes without its notes
     if causes := HARDWARE_THROTTLES & throttles:
         return _with_slowdown(card, notes, causes, reading, context)
     hot_readings = _hot_readings(notes, reading, context)
@@ -69,7 +71,7 @@ def _with_slowdown(
     card: Card, notes: _Notes, causes: frozenset[Throttle], reading: Reading, context: Context
 ) -> Card:
     enough = context.thresholds.throttled_readings
-    in_a_row = min(notes.in_a_row + 1, enough)
+    in_a_row = context.counted(notes.in_a_row, enough)
     hot_readings = _hot_readings(notes, reading, context)
     notes = _Notes(in_a_row, notes.thermal, hot_readings=hot_readings)
     if in_a_row < enough:
@@ -84,7 +86,7 @@ def _hot_readings(notes: _Notes, reading: Reading, context: Context) -> int:
     is_loaded = reading.is_loaded(context.thresholds.load_utilization)
     if not is_loaded or not THERMAL_THROTTLES.intersection(reading.throttles or ()):
         return max(min(notes.hot_readings, enough) - 1, 0)
-    return enough if context.ends_burn else min(notes.hot_readings + 1, enough)
+    return enough if context.ends_burn else context.counted(notes.hot_readings, enough)
 
 
 def _raised(card: Card, causes: frozenset[Throttle], context: Context) -> Card:
@@ -100,8 +102,7 @@ def _raised(card: Card, causes: frozenset[Throttle], context: Context) -> Card:
 def _retested(notes: _Notes, reading: Reading, context: Context) -> _Notes:
     if THERMAL_THROTTLES.intersection(reading.throttles or ()):
         return _Notes(thermal=True)
-    utilization = reading.utilization_ratio or 0
-    if context.ours or not reading.busy or utilization < context.thresholds.load_utilization:
+    if context.ours or not reading.is_loaded(context.thresholds.load_utilization):
         return _Notes(thermal=True, sound_seconds=notes.sound_seconds)
     gap = context.now.since(notes.loaded_at) if notes.loaded_at else 0
     # Two readings that lie far apart say nothing of the time between them.

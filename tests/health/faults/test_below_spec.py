@@ -97,6 +97,7 @@ def test_command_without_the_file_ends_it_only_by_probing():
     story = host(power_limit_watts=350)
     story.policy = Policy()
     story.senses(sensors(power_limit_watts=350))
+    story.probes("busy")
     assert story.states[A] == "degraded below_spec"
     story.probes()
     assert story.states[A] == "healthy"

@@ -4,7 +4,7 @@ import pytest
 
 from clexporter.model.observation import Cleared, Paused, Rebaselined
 from clexporter.model.reading import Fabric, FabricState, LinkError
-from tests.health.values import A, B, device, line, reading
+from tests.health.values import A, B, device, line, on_bus, reading
 
 
 def linked(slot=A, links_up=18, state=FabricState.READY, mig=False, **errors):
@@ -144,3 +144,21 @@ def test_logged_error_outlasts_good_readings(pair, ending):
     assert all(faults_after(pair, *[linked()] * 3))
     ending(pair)
     assert not any(faults_after(pair, linked()))
+
+
+def test_unlisted_card_that_never_had_a_link_does_not_stop_the_judging(story):
+    story.lists(device(A), bus=[on_bus(A), on_bus(B)])
+    assert faults_after(story, linked(), *[linked(links_up=2)] * 2, peer=False)[-1]
+
+
+@pytest.mark.parametrize(("state", "is_fault"), [(None, False), (FabricState.READY, True)])
+def test_bridge_to_a_card_that_went_to_a_virtual_machine_is_no_fault(pair, state, is_fault):
+    pair.lists(device(A), bus=[on_bus(A), on_bus(B, kernel_driver="vfio-pci")])
+    assert faults_after(pair, *[linked(links_up=0, state=state)] * 2, peer=False)[-1] == is_fault
+
+
+def test_errors_are_last_seen_when_they_last_grew(pair):
+    faults_after(pair, *(under_job(linked(replay=count)) for count in (4, 9, 14)))
+    last = pair.now.earlier_by(60)
+    faults_after(pair, *[linked(replay=14)] * 3)
+    assert pair.verdict().faults["fabric"].last_seen == last

@@ -92,3 +92,13 @@ def test_replays_stand_on_a_drained_card_until_a_job_makes_none_or_a_clear(healt
     assert states_after(500, **JOB) == FAULTY
     healthy.does(Cleared, A)
     assert states_after(500, 500, busy=False) == SOUND
+
+
+@pytest.mark.parametrize(("generation", "replays"), [(2, 0), (5, 9000)])
+def test_fault_is_not_seen_again_while_the_link_rests(healthy, generation, replays):
+    for count in (0, replays, 2 * replays):
+        healthy.senses(at(generation, pcie_replays=count, **JOB))
+    last = healthy.now.earlier_by(60)
+    for _ in range(3):
+        healthy.senses(at(1, pcie_replays=2 * replays, busy=False))
+    assert healthy.verdict().faults["pcie_link"].last_seen == last

@@ -6,7 +6,7 @@ from clexporter.model import xids
 from clexporter.model.card import LogState
 from clexporter.model.device import AMD
 from clexporter.model.faults import Reason
-from clexporter.model.observation import Cleared, Paused
+from clexporter.model.observation import Cleared, Paused, Resumed
 from clexporter.model.policy import Policy, XidMeaning
 from clexporter.model.reading import Recovery
 from tests.health.values import A, B, Story, device, line, reading
@@ -211,3 +211,29 @@ def test_flood_is_counted_once_in_full_and_is_one_event_apart_from_its_cause(hea
     assert healthy.host.card(A).log.xid_counts == {"memory": 1, "application": 100}
     counts = [(e.kind, e.data["count"]) for e in healthy.events if "count" in e.data]
     assert counts == [("logged", 1), ("job_error", 2), ("job_error", 98)]
+
+
+@pytest.mark.parametrize(("again", "state"), [([], "healthy"), ([xid(46, 2)], FAILED)])
+def test_reset_in_a_pause_does_not_end_a_request_that_may_have_followed_it(healthy, again, state):
+    healthy.senses(reading(energy_joules=9e6))
+    healthy.logs(xid(46))
+    healthy.does(Paused, A, seconds=3600)
+    healthy.logs(xid(46), *again)
+    healthy.does(Resumed, A)
+    healthy.senses(reading(energy_joules=5e3, busy=True))
+    assert healthy.states == {A: state}
+
+
+def test_card_that_only_stops_its_traffic_with_a_bad_one_is_never_to_be_replaced(story):
+    story.lists(device(A), device(B))
+    for _ in range(3):
+        story.reboot()
+        story.logs(xid(119))
+        story.senses(reading(B, recovery_action=Recovery.DRAIN_PEERS))
+    assert (fault(story).action, fault(story, B).action) == ("replace", "reset")
+
+
+def test_all_clear_that_two_processes_read_at_once_counts_once(healthy):
+    healthy.logs(xid(46))
+    healthy.senses_at_once(calm(busy=True), calm(busy=True))
+    assert healthy.states == {A: FAILED}

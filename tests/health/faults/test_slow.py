@@ -167,3 +167,12 @@ def test_cards_own_noise_does_not_excuse_it_beside_steady_siblings():
     probe_all(story, 80)
     story.probes(fp32=60)
     assert story.states[A] == "degraded slow"
+
+
+def test_matching_its_siblings_again_ends_no_loss_in_another_test():
+    story = host_of_three()
+    for _ in range(6):
+        probe_all(story, 85, figures={"fp32": 85, "tensor": 100})
+    story.probes(figures={"fp32": 85, "tensor": 50}, times=3)
+    story.probes(figures={"fp32": 100, "tensor": 50}, times=10)
+    assert story.sentences() == {"slow": "It is 50% slower than its baseline in tensor."}

@@ -1,6 +1,9 @@
 import pytest
 
 from clexporter.health.faults.straggler import cause_of
+from clexporter.model.action import Action
+from clexporter.model.faults import Reason
+from clexporter.model.observation import Recovered
 from clexporter.model.reading import Clock, Throttle, Workload
 from tests.health.values import A, B, C, device, reading
 
@@ -107,3 +110,15 @@ def test_wavering_clock_adds_no_evidence(host):
     for megahertz in range(1200, 1210):
         run(host, working(A, megahertz, clocks_locked=True), minutes=1)
     assert len(host.verdict().faults["straggler"].evidence) == 1
+
+
+@pytest.mark.parametrize(("watts", "cause"), [(300, "heat"), (695, None)])
+def test_power_caps_flag_ends_it_only_with_the_power_to_match(host, watts, cause):
+    run(host, working(A, 900, **HOT))
+    assert run(host, working(A, 900, **CAPPED | {"power_watts": watts}), minutes=1) == cause
+
+
+def test_one_that_was_recovered_from_a_full_disk_ends_with_its_job(host):
+    host.sees(Recovered(host.now, A, Reason.STRAGGLER, Action.INSPECT, "It lags.", host.now.wall))
+    assert cause_of(host.host.card(A)) == "unknown"
+    assert run(host, reading(busy=False), minutes=1) is None

@@ -37,3 +37,22 @@ def test_only_load_without_a_slowdown_ends_it(healthy):
     assert (healthy.states, healthy.verdict().action) == ({A: "degraded throttled"}, "retest")
     senses(healthy, *[CAPPED] * 6)
     assert healthy.states == {A: "healthy"}
+
+
+def test_load_ends_it_in_mig_mode_too_which_hides_the_utilisation(healthy):
+    for causes in [HOT] * 4 + [COOL] * 6:
+        healthy.senses(reading(throttles=frozenset(causes), busy=True, mig=True))
+    assert [event.kind for event in healthy.events if event.reason] == [
+        "fault_raised",
+        "fault_ended",
+    ]
+
+
+@pytest.mark.parametrize("cause", [Throttle.HARDWARE_SLOWDOWN, Throttle.SOFTWARE_THERMAL])
+def test_blip_that_many_processes_read_at_once_is_one_reading(healthy, cause):
+    blip = reading(throttles=frozenset({cause}), busy=True, utilization_ratio=1)
+    healthy.senses_at_once(*[blip] * 8)
+    assert healthy.states == {A: "healthy"}
+    for _ in range(3):
+        healthy.senses_at_once(blip, blip)
+    assert healthy.states == {A: "degraded throttled"}
