@@ -726,12 +726,16 @@ groups:
           )
           and ignoring (test) peers:opencl_benchmark_peer_info:count >= 5
 
+      # A figure that is not low beside the fastest peers is low beside none, and need not be joined.
       - record: device_test:opencl_benchmark_peer_ratio:low
         expr: |
-          {
-            __name__=~"opencl_benchmark_operations_per_second|opencl_benchmark_bytes_per_second",
-            test=~"fp32|memory_read"
-          }
+          (
+            {
+              __name__=~"opencl_benchmark_operations_per_second|opencl_benchmark_bytes_per_second",
+              test=~"fp32|memory_read"
+            }
+            < on (test) group_left () 0.9 * max by (test) (peers_test:opencl_benchmark:median)
+          )
           * on (cluster, instance, device)
             group_left (card, model, driver_version, version, power_limit, partitions, baseline)
             topk by (cluster, instance, device) (1, opencl_benchmark_peer_info)
