@@ -6,7 +6,6 @@ from clexporter.config.policy_file import find_file, load_policy
 from clexporter.config.settings import Settings
 from clexporter.engine.recorder import Recorder
 from clexporter.model.errors import UsageError
-from clexporter.model.observation import Configured
 from clexporter.model.policy import Policy
 
 log = logging.getLogger(__name__)
@@ -49,8 +48,7 @@ class Configuration:
             self.policy = policy or Policy()
 
     def _take_up(self, recorder: Recorder) -> None:
-        recorder.own_policy = self.policy
-        recorder.record(Configured(recorder.now(), recorder.policy, self._problem))
+        recorder.configure(self.policy or recorder.policy, self._problem)
         if self._problem:
             log.error("keeping the last good config file", extra={"cause": self._problem})
         elif path := find_file(self._settings):

@@ -9,7 +9,7 @@ from clexporter.host import clock
 from clexporter.model.card import Presence
 from clexporter.model.host import Host
 from clexporter.model.moment import Moment
-from clexporter.model.observation import Listed, Observation
+from clexporter.model.observation import Configured, Listed, Observation
 from clexporter.model.policy import Policy
 from clexporter.state.locks import Locks
 from clexporter.state.snapshot_store import SnapshotStore
@@ -54,6 +54,12 @@ class Recorder:
                 stored = self._own_view(stored)
             self.host = stored
             return stored
+
+    def configure(self, policy: Policy, problem: str) -> None:
+        """In one step, so that no other thread judges by a policy that is not recorded yet."""
+        with self._lock:
+            self.own_policy = policy
+            self.record(Configured(self.now(), policy, problem))
 
     def refresh(self) -> Host:
         """Take in what other processes have stored, and the passing of time."""
