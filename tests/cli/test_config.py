@@ -13,6 +13,7 @@ from clexporter.engine.recorder import Recorder
 from clexporter.model.errors import UsageError
 from clexporter.version import __version__
 from tests.hardware import Nvml
+from tests.machine import wait_for
 from tests.simulator import nvidia_gpu
 
 SMALL = {"CL_DEVICE_MAX_COMPUTE_UNITS": 1, "CL_DEVICE_GLOBAL_MEM_SIZE": 4 << 20}
@@ -81,7 +82,7 @@ def test_daemon_rereads_the_file_keeps_the_last_good_one_and_stores_it(machine):
     daemon.process.send_signal(signal.SIGHUP)
     scrape = daemon.wait_for(lambda scrape: scrape.state(FIRST) == "healthy")
     assert (scrape.value(RELOADED), scrape.faults(FIRST)) == (1, {"below_spec"})
-    assert "Did you mean report_only?" in daemon.log
+    wait_for(lambda: "Did you mean report_only?" in daemon.log)
     daemon.stop()
     assert machine.check("--stored")[0] == 0
 

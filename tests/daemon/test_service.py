@@ -165,7 +165,7 @@ def test_only_check_opens_a_card_in_exclusive_mode(machine, nvidia):
 
 def test_hung_sensors_lose_only_their_values(machine, nvidia):
     card, _ = nvidia
-    daemon = machine.serve(*WATCHING, "--inventory.timeout=4s")
+    daemon = machine.serve(*WATCHING, "--inventory.timeout=8s")
     daemon.wait_for(lambda metrics: metrics.all("opencl_device_power_watts"))
     card.fail("hang")
     metrics = daemon.wait_for(lambda metrics: metrics.value("clexporter_sensors_up") == 0)

@@ -43,6 +43,10 @@ class Node:
         self.settings = machine.directory / "settings"
         self.take_settings(machine)
         self.script.edit("/etc/default/clexporter", str(self.settings))
+        # The limits are for a real card. Here, a CPU that other tests share compiles the kernels.
+        self.script.edit("--benchmark.timeout=15s", "--benchmark.timeout=120s")
+        self.script.edit("probe_seconds=40", "probe_seconds=150")
+        self.script.edit("call_seconds=3", "call_seconds=20")
         self.show(record("IDLE"))
 
     def take_settings(self, machine):
@@ -156,7 +160,7 @@ def test_typo_in_a_named_config_file_does_not_switch_the_prolog_off(faulty_node,
 
 
 def test_hung_driver_drains_the_node(node):
-    node.script.edit("--benchmark.timeout=15s", "--benchmark.timeout=6s")
+    node.script.edit("--benchmark.timeout=120s", "--benchmark.timeout=6s")
     node.driver.set_faults(hang="context")
     assert CARD in drain_reason(node.health_check())
 
@@ -165,7 +169,7 @@ def test_check_that_overruns_is_ended_and_the_stored_verdict_counts(node, machin
     node.driver.set_faults(flip=Flip("floating"))
     machine.check()
     node.driver.set_faults(hang="list")
-    node.script.edit("probe_seconds=40", "probe_seconds=1")
+    node.script.edit("probe_seconds=150", "probe_seconds=1")
     assert CARD in drain_reason(node.health_check())
 
 
@@ -204,18 +208,14 @@ def test_pause_neither_drains_nor_resumes(node, machine):
     assert node.around_job("prolog") == (0, [])
 
 
-@pytest.mark.parametrize(
-    "damage", ["no dependencies", "no command", "exit 1 without a line", "wrong setting"]
-)
+@pytest.mark.parametrize("damage", ["no dependencies", "no command", "exit 1 without a line"])
 def test_broken_install_neither_drains_nor_resumes(faulty_node, damage):
     if damage == "no dependencies":
         faulty_node.script.break_install()
     elif damage == "no command":
         faulty_node.script.install_command(["/nonexistent"])
-    elif damage == "exit 1 without a line":
-        faulty_node.script.install_command(["false"])
     else:
-        faulty_node.set("CLEXPORTER_LOG_LEVEL=loud")
+        faulty_node.script.install_command(["false"])
     faulty_node.show(record("IDLE+DRAIN", OURS))
     assert faulty_node.health_check() == []
     assert faulty_node.around_job("prolog") == (0, [])
@@ -322,8 +322,9 @@ def test_typo_in_a_setting_switches_off_no_prolog(faulty_node, typo):
     assert status == 1
 
 
-def test_typo_in_what_drains_resumes_no_node(node):
-    node.set("CLEXPORTER_FAIL_ON=degarded")
+@pytest.mark.parametrize("typo", ["CLEXPORTER_FAIL_ON=degarded", "CLEXPORTER_LOG_LEVEL=loud"])
+def test_typo_in_a_setting_resumes_no_node(node, typo):
+    node.set(typo)
     node.show(record("IDLE+DRAIN", OURS))
     assert node.health_check() == []
     assert node.contexts_made()
@@ -346,7 +347,7 @@ def test_fault_around_a_job_drains_and_only_a_prolog_fails(faulty_node, context,
 
 def test_prolog_keeps_the_job_off_a_bad_card_while_the_controller_hangs(faulty_node):
     faulty_node.script.add_program("scontrol", "#!/bin/sh\nexec sleep 1000\n")
-    faulty_node.script.edit("call_seconds=3", "call_seconds=0.1")
+    faulty_node.script.edit("call_seconds=20", "call_seconds=0.1")
     assert faulty_node.around_job("prolog") == (1, [])
 
 

@@ -122,7 +122,7 @@ def test_daemon_without_descriptors_loses_no_card_and_recovers(machine, driver):
     wait_for(lambda: "Its driver cannot be asked" in daemon.log or "driver is down" in daemon.log)
     resource.prlimit(daemon.process.pid, resource.RLIMIT_NOFILE, limits)
     daemon.wait_for(lambda metrics: metrics.value("opencl_driver_up", driver="acme"))
-    assert "open files" in daemon.log
+    wait_for(lambda: "open files" in daemon.log)
     assert "device has a fault" not in daemon.log
     assert "Traceback" not in daemon.log
 
@@ -166,7 +166,7 @@ def test_devices_run_without_the_driver_erases_no_crash(machine, driver, tmp_pat
 
 def test_wrong_result_on_a_full_disk_is_told_and_reaches_later_commands(machine, driver):
     assert check(machine)[0] == 0
-    driver.set_faults(0, flip=Flip("floating"))
+    driver.set_faults(0, flip=Flip("floating"), latency=0.1)  # slow, so the limit comes first
     # The limit binds this command's writes, but not its workers' kernel cache.
     process = machine.start("check", "--benchmark.when-busy=share")
     wait_for(lambda: sum(call.call == "context" for call in driver.calls()) == 2)

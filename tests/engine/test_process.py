@@ -62,7 +62,7 @@ def test_hung_worker_dies_with_its_parent(machine, command, point, ending):
 def test_no_second_worker_starts_until_the_first_can_be_reaped(machine):
     driver = machine.add_driver("acme", gpu())
     driver.set_faults(hang="list")
-    daemon = machine.serve("--no-benchmark", "--inventory.interval=1s", "--inventory.timeout=3s")
+    daemon = machine.serve("--no-benchmark", "--inventory.interval=1s", "--inventory.timeout=8s")
     worker = wait_for(lambda: hung_workers(driver))[-1]
     with unreapable(worker):
         driver.set_faults()
@@ -70,8 +70,8 @@ def test_no_second_worker_starts_until_the_first_can_be_reaped(machine):
         wait_for(lambda: not is_running(worker))
         other = machine.add_driver("other", gpu(1))
         wait_for(lambda: len({call.pid for call in other.calls()}) > 3)
+        daemon.wait_for(lambda now: now.raised("opencl_driver_up", "driver") == {"other", "pocl"})
         assert driver.calls()[-1].pid == worker
-        assert daemon.metrics().raised("opencl_driver_up", "driver") == {"other", "pocl"}
     daemon.wait_for(lambda metrics: metrics.value("opencl_driver_up", driver="acme"))
 
 

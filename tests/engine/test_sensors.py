@@ -54,7 +54,8 @@ def test_sick_card_costs_no_other_its_sensors_and_is_named(machine, cards, how):
     daemon = machine.serve(*OFTEN)
     daemon.wait_for(lambda metrics: temperatures(metrics) == {FIRST, SECOND})
     cards[0].fail(how)
-    metrics = daemon.wait_for(lambda m: m.value("clexporter_source_up", source="nvml") == 0)
+    daemon.wait_for(lambda metrics: metrics.value("clexporter_source_up", source="nvml") == 0)
+    metrics = daemon.wait_for(lambda now: FIRST not in temperatures(now))  # it may fail in mid-read
     assert (temperatures(metrics), metrics.value("clexporter_sensors_up")) == ({SECOND}, 1)
     assert f" {FIRST}." in daemon.get("/api/v1/devices")
     cards[0].mend()

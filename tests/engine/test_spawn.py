@@ -6,9 +6,16 @@ from tests.machine import is_running, wait_for
 from tests.simulator import gpu
 
 
+def unless_gone(path):
+    try:
+        return path.read_text()
+    except (FileNotFoundError, ProcessLookupError):
+        return ""
+
+
 def children(pid):
     lists = Path(f"/proc/{pid}/task").glob("*/children")
-    return {int(child) for path in lists for child in path.read_text().split()}
+    return {int(child) for path in lists for child in unless_gone(path).split()}
 
 
 def has_mapped(pid, library):
@@ -23,8 +30,8 @@ def test_spare_worker_loads_no_driver_and_dies_with_its_check(machine):
     wait_for(lambda: any(call.detail.startswith("hang") for call in driver.calls()))
 
     def waiting_probes():
-        commands = {pid: Path(f"/proc/{pid}/cmdline").read_bytes() for pid in children(check.pid)}
-        return [pid for pid, command in commands.items() if b"probes.suite" in command]
+        commands = {pid: unless_gone(Path(f"/proc/{pid}/cmdline")) for pid in children(check.pid)}
+        return [pid for pid, command in commands.items() if "probes.suite" in command]
 
     [spare] = wait_for(waiting_probes)
     wait_for(lambda: has_mapped(spare, "numpy/random"))

@@ -10,7 +10,7 @@ from clexporter.views.metrics.exposition import TEXT, render
 from tests.machine import wait_for
 from tests.prometheus import hosts, rules
 from tests.prometheus.scenes import SCENES, Alert, Scene
-from tests.prometheus.servers import Prometheus, http_server, prometheus
+from tests.prometheus.servers import SCRAPE_INTERVAL, Prometheus, http_server, prometheus
 
 _BLOCK = 100  # hosts, among which each scene is played once
 
@@ -50,7 +50,7 @@ def scenes(size):
 
 
 @contextlib.contextmanager
-def running(directory, size, scrape_interval="1s", evaluation_interval="500ms"):
+def running(directory, size, scrape_interval=SCRAPE_INTERVAL, evaluation_interval="500ms"):
     """Gives the fleet once its alerts have settled."""
     pages, owed, pods = {}, set(), []
     for name, scene in scenes(size):
@@ -75,6 +75,8 @@ def running(directory, size, scrape_interval="1s", evaluation_interval="500ms"):
         }
         with prometheus(directory, config) as server:
             wait_for(lambda: server.query(f"count(up) > {len(names)}"), "a scrape of each target")
+            twice = f"count(sum_over_time(up[5m]) >= 2) > {len(pages)}"  # a rate needs two
+            wait_for(lambda: server.query(twice), "two good scrapes of each exporter")
             fleet = Fleet(server, owed, pages)
             for _ in range(3):  # one under way, then two, since the groups read each other's series
                 fleet.evaluation()

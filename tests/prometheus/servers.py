@@ -20,7 +20,8 @@ import yaml
 from tests.machine import PATIENCE_SECONDS, TOOLS, Metrics, wait_for
 
 _DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-_QUICK = {"scrape_interval": "1s", "evaluation_interval": "1s"}
+SCRAPE_INTERVAL = "4s"  # and so a scrape's timeout, which a loaded host must not reach
+_QUICK = {"scrape_interval": SCRAPE_INTERVAL, "evaluation_interval": "1s"}
 
 
 class Sample(NamedTuple):
@@ -63,7 +64,7 @@ def job(port, **settings):
 
 @contextlib.contextmanager
 def prometheus(directory, config, *flags):
-    """Scrapes and evaluates every second, unless `config` has its own `global`."""
+    """Scrapes and evaluates often, unless `config` has its own `global`."""
     with _server(
         "prometheus",
         directory,

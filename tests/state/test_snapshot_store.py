@@ -22,8 +22,10 @@ from tests.state.stores import NOW, load, probe, record, runs, sql
 COUNTER = """
 import sys
 from pathlib import Path
+from clexporter.state import database
 from clexporter.state.snapshot_store import SnapshotStore
 from tests.state.stores import probe, record, runs
+database.PATIENCE_SECONDS = 100  # SQLite's lock is not fair, and these writers never rest
 store = SnapshotStore(Path(sys.argv[1]))
 for _ in range(int(sys.argv[2])):
     print(runs(record(store, probe())), flush=True)
@@ -58,6 +60,7 @@ def full_disk():
 def test_processes_lose_none_of_each_others_changes(store, tmp_path):
     for process in [count_in_a_process(tmp_path, 30) for _ in range(3)]:
         process.communicate()
+        assert process.returncode == 0
     assert runs(load(tmp_path)) == summed_up(tmp_path) == 90
 
 

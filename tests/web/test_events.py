@@ -15,7 +15,7 @@ from tests.simulator import gpu
 from tests.web.clients import fetch, raw, request
 
 UUID = "12345678-0000-0000-0000-00000000000a"
-NOW = round(time.time())
+NOW, DAY = round(time.time()), 86400
 
 
 @pytest.fixture
@@ -53,15 +53,13 @@ def texts(answer):
         ("", ["a", "host", "b"]),
         (f"device={B}", ["host", "b"]),
         (f"device=GPU-{UUID.upper()}", ["a", "host"]),
-        ("since=150m", ["host", "b"]),
-        pytest.param(
-            f"until={NOW - 7200}&since=1d", ["a", "host"], id="until"
-        ),  # its time is no ID
+        ("since=60h", ["host", "b"]),
+        pytest.param(f"until={NOW - 2 * DAY}&since=1w", ["a", "host"], id="until"),
     ],
 )
 def test_events_come_oldest_first_and_can_be_selected(tmp_path, host, query, expected):
     a, b = host.cards
-    store(tmp_path, event(b, 1, "b"), event(a, 3, "a"), event(None, 2, "host"))
+    store(tmp_path, event(b, 24, "b"), event(a, 72, "a"), event(None, 48, "host"))
     assert texts(ask(tmp_path, host, query)) == expected
 
 

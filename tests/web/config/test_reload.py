@@ -2,6 +2,7 @@ import pytest
 import trustme
 
 from clexporter.web.config.reload import ConfigFile
+from tests.machine import wait_for
 from tests.web.clients import ask, basic, connection, fetch
 from tests.web.site import MUTUAL_TLS, TLS, hashed
 
@@ -66,6 +67,7 @@ def test_bad_edit_is_logged_once_and_opens_nothing(serve, site):
         assert fetch(daemon, headers=login, tls=allowed).status == 200
         assert fetch(daemon, tls=allowed).status == 401
         assert fetch(daemon, headers=login, tls=site.client("b.example")).status == 403
+        wait_for(lambda least=count: daemon.log.count(REFUSED) >= least)
         assert daemon.log.count(REFUSED) == count
 
     site.write(tls_server_config=tls, basic_auth_users={"bob": hashed("his")})
