@@ -14,6 +14,8 @@ RAS_BLOCKS = ("umc", "gfx", "sdma", "mmhub", "xgmi_wafl")
 
 def gpu_metrics(revision, **values):
     """The start of the kernel's struct gpu_metrics_v1_N, laid out by C's rules."""
+    if revision == 9:
+        return tagged_gpu_metrics(**values)
     since = {
         "size": (U16, True),
         "version": (ctypes.c_uint8 * 2, True),
@@ -44,6 +46,25 @@ def gpu_metrics(revision, **values):
         if since[name][1]:
             setattr(table, name, value)
     return bytes(table)
+
+
+def tagged_gpu_metrics(**values):
+    """Layout 1.9, as the kernel's DECLARE_SMU_METRICS_CLASS packs it."""
+    attributes = {  # the ID, the unit's number, the type's number, and the C type
+        "temperature_hotspot": (0, 2, 2, U16 * 1),
+        "energy": (7, 0, 6, U64 * 1),
+        "gfxclk_lock_status": (15, 0, 4, U32 * 1),
+        "replays": (25, 0, 6, U64 * 1),
+        "xgmi_read": (29, 9, 6, U64 * 8),
+        "xgmi_write": (30, 9, 6, U64 * 8),
+        "xgmi_status": (31, 0, 2, U16 * 8),
+    }
+    body = b""
+    for name, (number, unit, kind, array) in attributes.items():
+        body += bytes(U64(unit << 24 | kind << 20 | number << 10 | array._length_))
+        value = values.get(name, -1)
+        body += bytes(array(*value) if isinstance(value, tuple) else array(value))
+    return bytes(U16(8 + len(body))) + bytes((1, 9)) + bytes(U32(len(attributes))) + body
 
 
 @dataclass(frozen=True)

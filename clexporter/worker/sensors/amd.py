@@ -75,7 +75,7 @@ class AmdSource(SensorSource):
             retired_pages=None if pages is None else len(pages),
             retired_pages_limit=amd_ras.bad_page_limit(total, self._sysfs),
             retirement_pending=None if pages is None else amd_ras.PENDING in pages,
-            unrepairable=None if pages is None else amd_ras.FAILED in pages,
+            unrepairable=None if pages is None else amd_ras.has_lost_page(pages),
         )
 
 

@@ -1,9 +1,11 @@
 """What only amdgpu's binary table `gpu_metrics` tells of an Instinct card.
 
-The layouts are the kernel's `struct gpu_metrics_v1_N`, in kgd_pp_interface.h.
+The layouts are the kernel's `struct gpu_metrics_v1_N`, in kgd_pp_interface.h. From 1.9 on, the
+table describes itself: each value follows a tag with its ID, its type and its count.
 """
 
 import struct
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -14,6 +16,10 @@ from clexporter.worker.sensors import values
 _JOULES_A_UNIT = 2**-16
 _MI200 = (0x7408, 0x740C, 0x740F)  # Radeons share its table, with an energy counter that wraps
 _LINKS = 8
+_TAGGED = (1, 9)
+_ENERGY, _REPLAYS, _XGMI_READ, _XGMI_WRITTEN, _XGMI_STATUS = 7, 25, 29, 30, 31  # IDs in the tags
+_TYPES = "BBHHIIQQ"  # by their number in a tag. No value that is read here has a sign
+_TAG = struct.Struct("=Q")
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,7 +30,7 @@ class _Offsets:
     xgmi_status: int | None = None
 
 
-_LAYOUTS = {
+_LAYOUTS: dict[tuple[int, ...], _Offsets] = {
     (1, 3): _Offsets(24),
     (1, 4): _Offsets(24, 88, 104),
     (1, 5): _Offsets(88, 152, 176),
@@ -47,27 +53,47 @@ def read_table(card: Path) -> Table:
     """The driver sets every bit of a value that the card does not report."""
     data = read_bytes(card / "gpu_metrics")
     version = tuple(data[2:4])
-    layout = next((each for known, each in _LAYOUTS.items() if known == version), None)
-    if layout is None or (
-        version == (1, 3) and read_number(card / "device", base=16) not in _MI200
-    ):
+    if version == (1, 3) and read_number(card / "device", base=16) not in _MI200:
         return Table()
-
-    def numbers(offset: int | None, form: str) -> list[int | None]:
-        if offset is None or offset + struct.calcsize(form) > len(data):
-            return [None]
-        return [values.count(each) for each in struct.unpack_from(form, data, offset)]
-
-    kibibytes = numbers(layout.xgmi_traffic, f"={2 * _LINKS}Q")
-    ways = {Direction.RECEIVE: kibibytes[:_LINKS], Direction.TRANSMIT: kibibytes[_LINKS:]}
-    states = enumerate(numbers(layout.xgmi_status, f"={_LINKS}H"))
+    found = {
+        name: [values.count(each) for each in struct.unpack_from(form, data, offset)]
+        for name, offset, form in (_tagged(data) if version == _TAGGED else _fixed(version))
+        if offset is not None and offset + struct.calcsize(form) <= len(data)
+    }
+    ways = {Direction.RECEIVE: _XGMI_READ, Direction.TRANSMIT: _XGMI_WRITTEN}
+    kibibytes = {way: found.get(name, []) for way, name in ways.items()}
+    states = enumerate(found.get(_XGMI_STATUS, []))
     return Table(
-        energy_joules=values.scaled(numbers(layout.energy, "=Q")[0], _JOULES_A_UNIT),
-        pcie_replays=numbers(layout.replays, "=Q")[0],
+        energy_joules=values.scaled(values.total(found.get(_ENERGY, [None])), _JOULES_A_UNIT),
+        pcie_replays=values.total(found.get(_REPLAYS, [None])),
         xgmi_bytes={
             way: 1024 * sum(filter(None, links))
-            for way, links in ways.items()
+            for way, links in kibibytes.items()
             if any(link is not None for link in links)
         },
         links={link: bool(state) for link, state in states if state in (0, 1)},
     )
+
+
+def _fixed(version: tuple[int, ...]) -> Iterator[tuple[int, int | None, str]]:
+    """Each value's ID, its offset and its format for `struct`."""
+    if layout := _LAYOUTS.get(version):
+        traffic = layout.xgmi_traffic
+        yield _ENERGY, layout.energy, "=Q"
+        yield _REPLAYS, layout.replays, "=Q"
+        yield _XGMI_READ, traffic, f"={_LINKS}Q"
+        yield _XGMI_WRITTEN, traffic and traffic + 8 * _LINKS, f"={_LINKS}Q"
+        yield _XGMI_STATUS, layout.xgmi_status, f"={_LINKS}H"
+
+
+def _tagged(data: bytes) -> Iterator[tuple[int, int | None, str]]:
+    """The same, from the tags. They follow a header and their number, with no padding."""
+    offset = 8
+    while offset + _TAG.size <= len(data):
+        [tag] = _TAG.unpack_from(data, offset)
+        kind, name, count = tag >> 20 & 0xF, tag >> 10 & 0x3FF, tag & 0x3FF
+        if kind >= len(_TYPES):
+            return  # its size is unknown, and so is the place of the next
+        form = f"={count}{_TYPES[kind]}"
+        yield name, offset + _TAG.size, form
+        offset += _TAG.size + struct.calcsize(form)

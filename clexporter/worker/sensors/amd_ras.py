@@ -6,7 +6,7 @@ from pathlib import Path
 
 from clexporter.host.files import find, parse_number, read_fields, read_if_readable, read_number
 
-PENDING, FAILED = "P", "F"
+PENDING, _FAILED = "P", "F"
 """A bad page that is still in use: until its job ends, or because it could not be reserved."""
 
 _MEMORY, _XGMI = "umc", "xgmi_wafl"
@@ -46,6 +46,11 @@ def read_bad_pages(card: Path) -> list[str] | None:
     if (table := read_if_readable(card / "ras/gpu_vram_bad_pages")) is None:
         return None
     return re.findall(r"^0x\w+ : 0x\w+ : ([RPF])$", table.decode(errors="replace"), re.MULTILINE)
+
+
+def has_lost_page(pages: list[str]) -> bool | None:
+    """Until April 2024 the driver showed every page as failed, even one that it had reserved."""
+    return None if set(pages) == {_FAILED} else _FAILED in pages
 
 
 def bad_page_limit(memory_bytes: int | None, sysfs: str) -> int | None:

@@ -122,6 +122,12 @@ def test_bad_pages_are_counted_against_the_drivers_limit(machine):
     assert (reading.retirement_pending, reading.unrepairable) == (True, False)
 
 
+@pytest.mark.parametrize(("pages", "lost"), [("FF", None), ("RF", True), ("RR", False)])
+def test_failed_page_counts_only_where_the_driver_can_tell_it_from_others(machine, pages, lost):
+    reading = read_here(machine, AmdCard(machine, bad_pages=pages))
+    assert (reading.retired_pages, reading.unrepairable) == (2, lost)
+
+
 def test_unreadable_bad_pages_are_unknown_and_not_none_pending(machine):
     card = AmdCard(machine)
     assert read_here(machine, card).retirement_pending is False
@@ -132,7 +138,7 @@ def test_unreadable_bad_pages_are_unknown_and_not_none_pending(machine):
     assert (reading.retired_pages, reading.retirement_pending, reading.unrepairable) == (None,) * 3
 
 
-@pytest.mark.parametrize("revision", [4, 5, 6, 7, 8])
+@pytest.mark.parametrize("revision", [4, 5, 6, 7, 8, 9])
 def test_mi300_tells_energy_replays_and_links_in_each_layout_of_its_table(machine, revision):
     card = AmdCard(machine, mi300=True)
     table = gpu_metrics(
@@ -160,6 +166,7 @@ def test_only_an_instinct_cards_energy_counter_is_believed(machine, device, joul
 
 def test_table_that_is_cut_short_or_of_a_later_layout_gives_nothing(machine):
     card = AmdCard(machine, mi300=True)
-    for table in (gpu_metrics(7, energy=5 << 16)[:28], gpu_metrics(9, energy=5 << 16)):
+    fixed, tagged, later = (gpu_metrics(revision, energy=5 << 16) for revision in (7, 9, 10))
+    for table in (fixed[:28], tagged[:30], tagged[:8] + b"\xff" * 99, later):
         card.pci.write({"gpu_metrics": table})
         assert read_here(machine, card).energy_joules is None
