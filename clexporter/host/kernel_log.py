@@ -152,6 +152,7 @@ class KernelLog:
                     action=line.kind.action,
                     after_effect=line.kind.after_effect,
                     recovery=line.kind.recovery,
+                    ends_only=line.kind.ends_only,
                     repeats=tuple(run.left_out) if index == KEPT_AT_EACH_END else (),
                 )
 

@@ -36,7 +36,7 @@ _ANY = rf"[\w-]+ {_AT}: (?:AER: +)?"
 _GPU = rf"(?:nvidia|amdgpu|i915|xe) {_AT}: "
 _DRM = r"(?:\[drm[^ ]*(?: \[\w+\]\])? )?(?:\*ERROR\* )?"
 _AMD = rf"amdgpu {_AT}: (?:amdgpu: |\{{\d+\}} ?)*{_DRM}"
-_INTEL = rf"(?:i915|xe) {_AT}: {_DRM}(?:Tile\d+: )?(?:GT\d+:? )?"
+_INTEL = rf"(?:i915|xe) {_AT}: {_DRM}(?:Tile\d+: )?(?:GT\d+:? )?(?:\[GT [A-Z ]+\] )?"
 _AMD_COUNT = rf"{_AMD}(?:socket: \d+, die: \d+,? )?[1-9]\d* (?:new )?"
 _IN_BLOCK = "hardware errors? detected (?:in total )?in"
 _UNCORRECTED = r"Uncorrect(?:ed|able)"
@@ -78,13 +78,19 @@ ROWS: tuple[tuple[str, LogKind, tuple[str, ...]], ...] = (
     ),
     (
         "Uncorrectable error",
-        memory_error("an uncorrectable hardware error on an AMD card"),
+        memory_error("an uncorrectable hardware error on the card"),
         (
             rf"{_AMD_COUNT}(?:uncorrectable|deferred) {_IN_BLOCK}",
-            rf"{_AMD}uncorrectable hardware error ?\(",
+            rf"{_AMD_COUNT}poison consumption detected",
             rf"{_AMD}Uncorrectable error detected in UMC",
             rf"{_AMD}(?:poison is consumed|GPU reset for \w+ RAS poison consumption)",
+            rf"{_INTEL}\[Hardware Error\]: .*\buncorrectable-errors(?: detected|, bit)",
         ),
+    ),
+    (
+        "Fatal interrupt",  # only the first card that takes the interrupt logs it
+        memory_error("an uncorrectable hardware error on this card or on one linked to it"),
+        (rf"{_AMD}[Uu]ncorrectable hardware error ?\(",),
     ),
     (
         "Too many bad pages",
@@ -118,6 +124,7 @@ ROWS: tuple[tuple[str, LogKind, tuple[str, ...]], ...] = (
             rf"{_INTEL}Failed to (?:re-)?initialize GPU.*, declaring it wedged",
             rf"{_INTEL}[\w ]+ timed out, cancelling all in-flight rendering",
             rf"{_GPU}{_DRM}device wedged, needs recovery",
+            rf"{_AMD}(?:amdgpu_device_ip_resume failed|GPU recovery disabled)",
         ),
     ),
     (
@@ -133,12 +140,22 @@ ROWS: tuple[tuple[str, LogKind, tuple[str, ...]], ...] = (
     (
         "Recovered",
         LogKind("the card was reset, and its driver works again", recovery=True),
-        (rf"{_AMD}GPU reset\(\d+\) succeeded", rf"{_ANY}[Dd]evice recovery successful"),
+        (rf"{_AMD}GPU reset\(\d+\) succeeded",),
+    ),
+    (
+        "PCIe recovered",  # also logged after an error that is not fatal, when nothing is reset
+        LogKind(
+            "the card's PCIe link works again",
+            recovery=True,
+            ends_only=frozenset({"Fatal PCIe error", "PCIe recovery failed"}),
+        ),
+        (rf"{_ANY}[Dd]evice recovery successful",),
     ),
     (
         "Driver started",
         LogKind("the driver has started the card", recovery=True),
-        (rf"\[drm\] Initialized (?:amdgpu|i915|xe) .* for {_AT}",),
+        # i915 logs the same for a card that it has just declared wedged.
+        (rf"\[drm\] Initialized (?:amdgpu|xe) .* for {_AT}",),
     ),
 )
 _PATTERNS = [(re.compile(each), name, kind) for name, kind, patterns in ROWS for each in patterns]

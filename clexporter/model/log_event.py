@@ -27,6 +27,7 @@ class LogKind:
     action: Action | None = None
     after_effect: bool = False
     recovery: bool = False
+    ends_only: frozenset[str] = frozenset()
 
 
 def needs_reset(
@@ -70,6 +71,8 @@ class LogEvent:
     """It follows another event, which is the cause."""
     recovery: bool = False
     """It shows that the card was reset, or that its driver started afresh."""
+    ends_only: frozenset[str] = frozenset()
+    """The names of the requests that such a recovery answers. Empty if it answers all."""
     repeats: tuple[int, ...] = ()
     """The sequence numbers of earlier lines of the same kind, which a flood left out."""
 

@@ -78,6 +78,8 @@ class Thresholds:
     """Time without another hardware Xid that ends the `xid` fault."""
     old_request_seconds: float = 3600
     """At a first start, an older request for a reset counts only if it is confirmed."""
+    shared_request_seconds: float = 60
+    """The same request from several cards within this time counts toward replacing none."""
     resets_before_replace: int = 2
     """Endings of one request for a reset, after which its return means `replace`."""
     repeated_request_seconds: float = 90 * 86400

@@ -100,11 +100,14 @@ UNKNOWN = LogKind("a number that is newer than this version of clexporter")
 BY_WORDS: dict[tuple[int, ...], dict[str, LogKind]] = {
     tuple(_NVLINK_XIDS): {"Fatal": needs_reset("a fatal NVLink error")},
     (_RECOVERY_XID,): {
-        words: replace(needs_reset(f"the driver asks {what}", action), after_effect=True)
-        for words, what, action in (
-            ("Reboot", "for a reboot of the host", Action.REBOOT),
-            ("Reset", "for a reset of the card", Action.RESET),
-            ("Drain P2P", "that all traffic between cards be stopped", Action.RESET),
+        f"to {code:#x}": replace(needs_reset(f"the driver asks {what}", action), after_effect=True)
+        for code, what, action in (  # drivers change the words beside a number, but not that
+            (1, "for a reset of the card", Action.RESET),
+            (2, "for a reboot of the host", Action.REBOOT),
+            (3, "that all traffic between cards be stopped", Action.RESET),
+            (4, "for a reset of the card once its jobs have ended", Action.RESET),
+            (6, "for a reset of the card's PCIe bus", Action.RESET),
+            (7, "for a reboot of the whole system", Action.REBOOT),
         )
     },
 }
@@ -118,8 +121,7 @@ LAST_XID = max(_KINDS)
 def kind_of(code: int, text: str = "") -> LogKind:
     """What an Xid means. `text` is its line."""
     if code in _WORDS:
-        # Before the verdict stand the job's name, and in Xid 154 what was asked for until then.
-        verdict = text.rpartition(",")[2].rpartition(" to 0x")[2]
+        verdict = text.rpartition(",")[2]  # the job's name stands before it
         for words, kind in _WORDS[code].items():
             if re.search(rf"(?<![\w-]){words}\b", verdict):
                 return kind

@@ -1,10 +1,10 @@
 """`reset_required`: the driver or its log asks for a reset or a reboot. Time never ends it."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 from clexporter.health.context import Context
 from clexporter.health.faults.logged import cause_first, fault_of
+from clexporter.health.reset_causes import NO_CAUSE, own_requests, request_names, with_outside_cause
 from clexporter.model.action import Action
 from clexporter.model.card import Card, Partition, Presence
 from clexporter.model.evidence import KEPT_EVIDENCE, Evidence, Fault
@@ -15,7 +15,6 @@ from clexporter.model.probe import Outcome, ProbeResult
 from clexporter.model.reading import Reading, Recovery
 
 _REASON = Reason.RESET_REQUIRED
-_NO_CAUSE = "the driver's request"
 _STILL_ASKED = "the driver still asks for it. Reset the card or reboot the host"
 _REQUESTS = {
     Recovery.RESET: "The driver asks for a reset of the card.",
@@ -47,7 +46,7 @@ class _Notes:
 
 def on_log(card: Card, line: LogEvent, context: Context) -> Card:
     if line.recovery:
-        return _noting(card, unconfirmed=(), was_reset=_REASON in card.faults)
+        return _with_recovery(card, line)
     if _REASON not in line.reasons:
         return card
     request = fault_of(line, _REASON, context.now)
@@ -104,7 +103,8 @@ def on_host(host: Host, context: Context) -> Host:
     asking = [card for card in host.known if _REASON in card.faults]
     for card in asking:
         others = [other for other in asking if other is not card]
-        host = host.with_card(_escalated(_with_cause_elsewhere(card, others), context))
+        judged = with_outside_cause(card, others, context)
+        host = host.with_card(_escalated(judged, context))
     return host
 
 
@@ -121,6 +121,16 @@ def _noting(card: Card, **changes: object) -> Card:
 def _with_changed_fault(card: Card, **changes: object) -> Card:
     fault = replace(card.faults[_REASON], **changes)  # type: ignore[arg-type]
     return replace(card, faults={**card.faults, _REASON: fault})
+
+
+def _with_recovery(card: Card, line: LogEvent) -> Card:
+    def is_answered(request: Fault) -> bool:
+        return not line.ends_only or request_names(request) <= line.ends_only
+
+    notes, fault = _notes(card), card.faults.get(_REASON)
+    unanswered = tuple(each for each in notes.unconfirmed if not is_answered(each))
+    was_reset = fault is not None and (notes.was_reset or is_answered(fault))
+    return _noting(card, unconfirmed=unanswered, was_reset=was_reset)
 
 
 def _is_confirmed(card: Card) -> bool:
@@ -145,7 +155,7 @@ def _request_in(reading: Reading, context: Context) -> Fault | None:
     if not sentences:
         return None
     data = {
-        "name": pending[0] if pending else _NO_CAUSE,
+        "name": pending[0] if pending else NO_CAUSE,
         "after_effect": not pending,
         "recovery_action": reading.recovery_action and reading.recovery_action.value,
     }
@@ -169,20 +179,10 @@ def _with_counters(card: Card, reading: Reading) -> Card:
     return _noting(card, counters=counters, was_reset=notes.was_reset or shows_reset)
 
 
-def _causes(fault: Fault) -> Iterator[Evidence]:
-    return (each for each in fault.evidence if not each.data.get("after_effect"))
-
-
-def _requests(fault: Fault) -> set[str]:
-    """The names by which a return of the fault is recognised. None if another card caused it."""
-    causes = list(_causes(fault))
-    return {each.data["name"] for each in causes if "name" in each.data} if causes else {_NO_CAUSE}
-
-
 def _endings(card: Card, context: Context) -> dict[str, tuple[float, ...]]:
     """With that of the standing fault, now."""
     endings, fault = dict(_notes(card).endings), card.faults.get(_REASON)
-    for name in _requests(fault) if fault else ():
+    for name in own_requests(fault) if fault else ():
         endings[name] = (*endings.get(name, ()), context.now.wall)
         endings[name] = endings[name][-context.thresholds.resets_before_replace :]
     return endings
@@ -193,26 +193,10 @@ def _ended(card: Card, context: Context) -> Card:
     return _noting(card, endings=endings, unconfirmed=(), calm_readings=0, was_reset=False)
 
 
-def _with_cause_elsewhere(card: Card, others: list[Card]) -> Card:
-    """A reboot, and a stop of the traffic between cards, concern more cards than the bad one."""
-    fault = card.faults[_REASON]
-    asked = {each.data.get("recovery_action") for each in fault.evidence}
-    is_shared = fault.action is Action.REBOOT or Recovery.DRAIN_PEERS in asked
-    if not is_shared or any(_causes(fault)) or not others:
-        return card
-    text = "The driver asks the same of other cards, so the cause need not be in this one."
-    data = {}
-    for other in others:
-        if names := sorted(_requests(other.faults[_REASON]) - {_NO_CAUSE}):
-            text, data = f"The likely cause is on card {other.id}: {names[0]}.", {"card": other.id}
-            break
-    return cause_first(card, replace(fault, evidence=(Evidence(fault.since.wall, text, data),)))
-
-
 def _escalated(card: Card, context: Context) -> Card:
     fault, limits = card.faults[_REASON], context.thresholds
     since = context.now.wall - limits.repeated_request_seconds
-    for name in sorted(_requests(fault)) if fault.action is not Action.REPLACE else ():
+    for name in sorted(own_requests(fault)) if fault.action is not Action.REPLACE else ():
         count = sum(time > since for time in _notes(card).endings.get(name, ()))
         if count >= limits.resets_before_replace:
             text = f"The same request has come back after {count} resets, reboots or clears."

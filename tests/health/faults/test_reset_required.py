@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import pytest
 
+from clexporter.host.log_lines import recognise
 from clexporter.model import xids
 from clexporter.model.card import LogState
 from clexporter.model.device import AMD
@@ -237,3 +238,29 @@ def test_all_clear_that_two_processes_read_at_once_counts_once(healthy):
     healthy.logs(xid(46))
     healthy.senses_at_once(calm(busy=True), calm(busy=True))
     assert healthy.states == {A: FAILED}
+
+
+def logged(text, sequence, slot=A):
+    found = recognise(f"amdgpu {slot}: {text}")
+    fields = {name: getattr(found.kind, name) for name in ("action", "recovery", "ends_only")}
+    return replace(line(None, sequence, *found.kind.reasons, slot=slot, **fields), name=found.name)
+
+
+@pytest.mark.parametrize(
+    ("request_", "state"),
+    [("GPU reset(3) failed", FAILED), ("PCIe Bus Error: severity=Uncorrected (Fatal)", "healthy")],
+)
+def test_recovered_pcie_link_answers_only_a_pcie_error(healthy, request_, state):
+    healthy.logs(logged(request_, 1), logged("AER: device recovery successful", 2))
+    healthy.probes()
+    assert healthy.states == {A: state}
+
+
+@pytest.mark.parametrize(("apart", "action"), [(0, "reboot"), (600, "replace")])
+def test_cards_that_always_fail_together_are_never_to_be_replaced(story, apart, action):
+    story.lists(device(A), device(B))
+    for _ in range(3):
+        story.reboot()
+        story.logs(xid(79, age_seconds=apart), xid(79, 2, slot=B))
+    assert (fault(story).action, fault(story, B).action) == (action, action)
+    assert ("a cause that they share" in fault(story).text) == (not apart)
