@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from clexporter.config.settings import Settings
 from clexporter.engine.cache import cache_environment
 from clexporter.engine.pool import WorkerPool
-from clexporter.engine.process import Failure, Interrupted, WorkerOptions
+from clexporter.engine.process import STAGE_CAUSES, Failure, Interrupted, WorkerOptions
 from clexporter.engine.recorder import Recorder
 from clexporter.health.verdicts import why_paused
 from clexporter.host.drivers import isolating_environment
@@ -147,7 +147,7 @@ class Jobs:
         """A worker that got stuck before it touched the card says nothing of it, however long."""
         found = self._recorder.refresh().find(device.id)
         last = found[1].history.last_attempt if found else None
-        return last.result.cause if last and last.result.outcome is Outcome.INCONCLUSIVE else None
+        return last.result.cause if last and last.result.cause in STAGE_CAUSES.values() else None
 
     def _run_on_card(self, job: ProbeJob, cache: Mapping[str, str]) -> messages.Reply | Failure:
         device = job.device

@@ -36,7 +36,7 @@ _POLL_SECONDS = 0.1
 _LONGEST_GAP_SECONDS = 1  # between two polls. In a longer one this process was itself held up
 _START_UP = "start-up"
 # The worker has not touched the card in these stages.
-_STAGE_CAUSES = {_START_UP: Cause.INSTALLATION, LOADING: Cause.INSTALLATION, LOOKING: Cause.SENSORS}
+STAGE_CAUSES = {_START_UP: Cause.INSTALLATION, LOADING: Cause.INSTALLATION, LOOKING: Cause.SENSORS}
 _SIGNALS_FROM_OUTSIDE: dict[int, str] = {
     signal.SIGKILL: "Look for the out-of-memory killer in the kernel log (dmesg)",
     signal.SIGTERM: "Find out what ends clexporter's processes",
@@ -201,7 +201,7 @@ class Worker:
 
     def _failure(self, outcome: Outcome, what: str, cause: Cause | None = None) -> Failure:
         output = printable(self._output, _OUTPUT_TAIL_BYTES)
-        cause = cause or _STAGE_CAUSES.get(self._stage)
+        cause = cause or STAGE_CAUSES.get(self._stage)
         if cause is Cause.INSTALLATION:
             what += ". Check the host's load and its free memory, or reinstall clexporter"
         return Failure(outcome, f"during {self._stage}: {what}", output, self._stage, cause)

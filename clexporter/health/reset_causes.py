@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from clexporter.health.context import Context
-from clexporter.health.faults.logged import cause_first
+from clexporter.health.log_evidence import cause_first
+from clexporter.model import xids
 from clexporter.model.action import Action
 from clexporter.model.card import Card
 from clexporter.model.evidence import Evidence, Fault
@@ -27,7 +28,8 @@ def request_names(fault: Fault) -> set[str]:
 
 def own_requests(fault: Fault) -> set[str]:
     """Those that count toward replacing the card."""
-    return set() if any("shared" in each.data for each in fault.evidence) else request_names(fault)
+    shared = {name for each in fault.evidence for name in each.data.get("shared", ())}
+    return request_names(fault) - shared
 
 
 def with_outside_cause(card: Card, others: list[Card], context: Context) -> Card:
@@ -38,8 +40,7 @@ def with_outside_cause(card: Card, others: list[Card], context: Context) -> Card
 def _with_cause_elsewhere(card: Card, others: list[Card]) -> Card:
     """A reboot, and a stop of the traffic between cards, concern more cards than the bad one."""
     fault = card.faults[_REASON]
-    asked = {each.data.get("recovery_action") for each in fault.evidence}
-    is_shared = fault.action is Action.REBOOT or Recovery.DRAIN_PEERS in asked
+    is_shared = fault.action is Action.REBOOT or any(map(_asks_to_drain_peers, fault.evidence))
     if not is_shared or any(_causes(fault)) or not others:
         return card
     text = "The driver asks the same of other cards, so the cause need not be in this one."
@@ -51,6 +52,12 @@ def _with_cause_elsewhere(card: Card, others: list[Card]) -> Card:
     return cause_first(card, replace(fault, evidence=(Evidence(fault.since.wall, text, data),)))
 
 
+def _asks_to_drain_peers(evidence: Evidence) -> bool:
+    if evidence.data.get("xid") == xids.RECOVERY_XID:
+        return xids.DRAIN_PEERS_WORDS in evidence.data["line"]
+    return evidence.data.get("recovery_action") == Recovery.DRAIN_PEERS
+
+
 def _with_shared_cause(card: Card, others: list[Card], context: Context) -> Card:
     """Cards that fail together, in the same way, point at a switch, a board or the power."""
     fault = card.faults[_REASON]
@@ -60,7 +67,7 @@ def _with_shared_cause(card: Card, others: list[Card], context: Context) -> Card
         apart = abs(theirs.since.wall - fault.since.wall)
         alike = (own_requests(fault) & request_names(theirs)) - {NO_CAUSE}
         if alike and apart <= context.thresholds.shared_request_seconds:
-            text = "Other cards logged the same at that time, so look for a cause that they share."
-            data = {"shared": True, "after_effect": True}
+            text = f"Other cards failed with it ({min(alike)}), so look for a common cause."
+            data = {"shared": sorted(alike), "after_effect": True}
             return card.with_fault(_REASON, fault.last_seen, text, data, action=fault.action)
     return card

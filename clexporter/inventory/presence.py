@@ -124,12 +124,24 @@ def _carried_partitions(
     if any(a.device.compute_units != b.device.compute_units for a, b in pairs_by_id):
         return card.partitions, ()  # figures mean nothing for parts of another size
     all_known = by_id.keys() >= {now.id for now in card.partitions}
-    listed = tuple(replace(by_id.pop(now.id, now), device=now.device) for now in card.partitions)
     # One that was listed under these very variables is not one that they hide.
     same_view = card.sighting.hiding == old.sighting.hiding
     is_lost = same_view and len(card.partitions) < len(old.partitions)
-    are_hidden = all_known and card.sighting.hiding and not is_lost
-    return listed, tuple(by_id.values()) if are_hidden else ()
+    if all_known and card.sighting.hiding and not is_lost:
+        listed = tuple(replace(by_id.pop(now.id), device=now.device) for now in card.partitions)
+        return listed, tuple(by_id.values())
+    return tuple(_with_own_history(now, known) for now in card.partitions), ()
+
+
+def _with_own_history(now: Partition, known: Sequence[Partition]) -> Partition:
+    """When one is lost or comes back, a label that is only a position may go to another."""
+    device = now.device
+    same = [each for each in known if each.device.compute_units == device.compute_units]
+    if device.partition is None:
+        same = [each for each in same if device.uuid and each.device.uuid == device.uuid]
+    else:
+        same = [each for each in same if each.id == now.id]
+    return replace(same[0], device=device) if len(same) == 1 else now
 
 
 def same_chip(first: Device, second: Device) -> bool:

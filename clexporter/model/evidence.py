@@ -86,6 +86,9 @@ class Judged:
     def has_lasting_fault(self) -> bool:
         return any(FAULTS[reason].lasting for reason in self.faults)
 
+    def last_seen(self, reason: Reason) -> Moment | None:
+        return self.faults[reason].last_seen if reason in self.faults else None
+
     def with_fault(
         self,
         reason: Reason,

@@ -23,7 +23,7 @@ def _memory_event(meaning: str) -> LogKind:
 
 
 _NVLINK_XIDS = range(144, 151)
-_RECOVERY_XID = 154
+RECOVERY_XID, DRAIN_PEERS_WORDS = 154, "to 0x3"
 _XID, _MEMORY = Reason.XID, Reason.MEMORY_ERRORS
 
 CATALOGUE: dict[tuple[int, ...], LogKind] = {
@@ -73,7 +73,7 @@ CATALOGUE: dict[tuple[int, ...], LogKind] = {
     tuple(_NVLINK_XIDS): LogKind("an NVLink error that is not fatal"),
     (151,): LogKind("the keys for confidential computing could not be renewed: restart the guest"),
     (152, 153): LogKind("the deep learning accelerator faulted or timed out"),
-    (_RECOVERY_XID,): LogKind("the driver asks for no reset and no reboot", after_effect=True),
+    (RECOVERY_XID,): LogKind("the driver asks for no reset and no reboot", after_effect=True),
     (155,): needs_reset("software took an NVLink down"),
     (156,): needs_reset("a faulty compute unit was marked for replacement"),
     (157,): LogKind("a faulty compute unit has no spare"),
@@ -99,7 +99,7 @@ UNKNOWN = LogKind("a number that is newer than this version of clexporter")
 
 BY_WORDS: dict[tuple[int, ...], dict[str, LogKind]] = {
     tuple(_NVLINK_XIDS): {"Fatal": needs_reset("a fatal NVLink error")},
-    (_RECOVERY_XID,): {
+    (RECOVERY_XID,): {
         f"to {code:#x}": replace(needs_reset(f"the driver asks {what}", action), after_effect=True)
         for code, what, action in (  # drivers change the words beside a number, but not that
             (1, "for a reset of the card", Action.RESET),

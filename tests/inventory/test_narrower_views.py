@@ -95,3 +95,14 @@ def test_partition_that_is_lost_and_comes_back_takes_no_fault_from_the_others(st
     assert story.states[f"{A}/1"] == "failed crash capacity_lost"
     story.lists(*PARTS)
     assert story.states[f"{A}/1"] == "failed crash"
+
+
+def test_fault_follows_its_partition_when_the_loss_of_another_changes_the_labels(story):
+    parts = [device(A, f"part {n}", vendor_id=AMD) for n in range(3)]
+    story.lists(*parts)
+    story.probes("crash", slot=f"{A}/1", times=2)
+    story.lists(*parts[1:])
+    assert story.states == {
+        f"{A}/0": "failed crash capacity_lost",
+        f"{A}/1": "degraded capacity_lost",
+    }

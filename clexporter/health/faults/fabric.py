@@ -99,20 +99,20 @@ def _peer_is_away(card: Card, fabric: Fabric, context: Context) -> bool:
     is_direct = fabric.state is None  # a switch would keep the link up
 
     def is_away(peer: Card) -> bool:
-        is_hidden = peer in context.host.hidden
-        if peer.pause or not (peer.present or is_hidden):
+        is_hidden, had_links = peer in context.host.hidden, bool(expected_links(peer))
+        if peer.pause or (had_links and not peer.present and not is_hidden):
             return True
         if not isinstance(context.seen, Sensed):
             return False
         address = peer.device.pci_address
         reading = context.seen.readings.get(address) if address else None
         if reading is None or reading.fabric is None:
-            return is_direct or not is_hidden  # a hidden one may belong to a virtual machine
+            return had_links and (is_direct or not is_hidden)  # a virtual machine may have it
         return reading.mig and is_direct
 
     vendor_id = card.device.vendor_id
     peers = (each for each in context.host.known if each.device.vendor_id == vendor_id)
-    return any(is_away(peer) for peer in peers if peer.id != card.id and expected_links(peer))
+    return any(is_away(peer) for peer in peers if peer.id != card.id)
 
 
 def _followed(notes: _Notes, fabric: Fabric, reading: Reading, context: Context) -> _Notes:
@@ -164,11 +164,12 @@ def _judged(card: Card, notes: _Notes, signs: list[_Sign], context: Context) -> 
     bad = context.counted(notes.bad_readings, enough) if signs else 0
     good = 0 if signs else context.counted(notes.good_readings, enough)
     card = card.remember(Reason.FABRIC, replace(notes, bad_readings=bad, good_readings=good))
-    is_news = Reason.FABRIC not in card.faults or not all(sign.is_old for sign in signs)
-    if bad == enough and is_news:
+    if bad == enough:
         text = " ".join(sign.text for sign in signs)
         data = {key: value for sign in signs for key, value in sign.data.items()}
-        return card.with_fault(Reason.FABRIC, context.now, text, data, action=signs[0].action)
+        is_seen = not all(sign.is_old for sign in signs)
+        seen = context.now if is_seen else card.last_seen(Reason.FABRIC) or context.now
+        return card.with_fault(Reason.FABRIC, seen, text, data, action=signs[0].action)
     return _ended(card) if good == enough else card
 
 

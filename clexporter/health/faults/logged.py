@@ -1,38 +1,13 @@
 """The faults that a line of the kernel's log raises with no further condition."""
 
-from dataclasses import replace
-
 from clexporter.health.context import Context
+from clexporter.health.log_evidence import cause_first, fault_of
 from clexporter.model.card import Card
-from clexporter.model.evidence import Evidence, Fault
-from clexporter.model.faults import FAULTS, Reason
+from clexporter.model.faults import Reason
 from clexporter.model.log_event import LogEvent
-from clexporter.model.moment import Moment
 
 
 def on_log(card: Card, line: LogEvent, context: Context) -> Card:
     for reason in sorted(line.reasons - {Reason.RESET_REQUIRED}):
         card = cause_first(card, fault_of(line, reason, context.now))
     return card
-
-
-def fault_of(line: LogEvent, reason: Reason, now: Moment) -> Fault:
-    logged = now.earlier_by(line.age_seconds)
-    data = {"name": line.name, "xid": line.xid, "line": line.text}
-    evidence = Evidence(logged.wall, line.sentence, data | {"after_effect": line.after_effect})
-    return Fault(reason, logged, logged, line.action or FAULTS[reason].action, (evidence,))
-
-
-def cause_first(card: Card, sighting: Fault) -> Card:
-    """Add to a fault. The log names the cause, though sensors may have seen its effects first."""
-    standing, [new] = card.faults.get(sighting.reason), sighting.evidence
-    for each in standing.evidence if standing else ():
-        if (each.text, each.data) == (new.text, new.data):  # a repeat, though not of the last
-            sighting = replace(sighting, evidence=(each,))
-    fault = card.joining(sighting).faults[sighting.reason]
-    evidence = sorted(
-        fault.evidence, key=lambda each: (each.data.get("after_effect", False), not each.logged)
-    )
-    since = min(fault.since, sighting.since)
-    fault = replace(fault, since=since, evidence=tuple(evidence))
-    return replace(card, faults={**card.faults, fault.reason: fault})

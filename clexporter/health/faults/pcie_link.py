@@ -57,9 +57,8 @@ def on_reading(card: Card, reading: Reading, context: Context) -> Card:
         data |= {"replays_per_minute": replays.too_fast}
     if not sentences:
         return card.without(Reason.PCIE_LINK)
-    if Reason.PCIE_LINK in card.faults and not is_seen:
-        return card  # it stands, but a link at rest shows nothing new
-    return card.with_fault(Reason.PCIE_LINK, context.now, " ".join(sentences), data)
+    seen = context.now if is_seen else card.last_seen(Reason.PCIE_LINK) or context.now
+    return card.with_fault(Reason.PCIE_LINK, seen, " ".join(sentences), data)
 
 
 def on_move(card: Card, context: Context) -> Card:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, replace
 
 from clexporter.health.context import Context
-from clexporter.health.faults.logged import cause_first, fault_of
+from clexporter.health.log_evidence import cause_first, fault_of
 from clexporter.health.reset_causes import NO_CAUSE, own_requests, request_names, with_outside_cause
 from clexporter.model.action import Action
 from clexporter.model.card import Card, Partition, Presence
@@ -53,9 +53,11 @@ def on_log(card: Card, line: LogEvent, context: Context) -> Card:
     old = not card.log.was_read and line.age_seconds > context.thresholds.old_request_seconds
     if old and not _is_confirmed(card):  # somebody may have reset it long ago
         return _noting(card, unconfirmed=(*_notes(card).unconfirmed, request)[:KEPT_EVIDENCE])
+    card = _raised(card, request)
     if card.pause or context.host.pause:
-        card = _noting(card, counters={})  # unread meanwhile, so a reset may have come first
-    return _raised(card, request)
+        # A reset may have come first, so what the sensors said before the pause no longer holds.
+        return _with_changed_fault(_noting(card, counters={}), not_clearable="")
+    return card
 
 
 def on_reading(card: Card, reading: Reading, context: Context) -> Card:

@@ -85,7 +85,8 @@ def _hot_readings(notes: _Notes, reading: Reading, context: Context) -> int:
     enough = context.thresholds.thermal_readings
     is_loaded = reading.is_loaded(context.thresholds.load_utilization)
     if not is_loaded or not THERMAL_THROTTLES.intersection(reading.throttles or ()):
-        return max(min(notes.hot_readings, enough) - 1, 0)
+        fewer = max(min(notes.hot_readings, enough) - 1, 0)
+        return min(notes.hot_readings, enough) if context.overlaps else fewer
     return enough if context.ends_burn else context.counted(notes.hot_readings, enough)
 
 
@@ -102,12 +103,20 @@ def _raised(card: Card, causes: frozenset[Throttle], context: Context) -> Card:
 def _retested(notes: _Notes, reading: Reading, context: Context) -> _Notes:
     if THERMAL_THROTTLES.intersection(reading.throttles or ()):
         return _Notes(thermal=True)
-    if context.ours or not reading.is_loaded(context.thresholds.load_utilization):
+    if context.ours or not _is_heated(reading, context.thresholds.load_utilization):
         return _Notes(thermal=True, sound_seconds=notes.sound_seconds)
     gap = context.now.since(notes.loaded_at) if notes.loaded_at else 0
     # Two readings that lie far apart say nothing of the time between them.
     watched = gap if gap <= context.thresholds.thermal_retest_seconds / 2 else 0
     return _Notes(0, True, notes.sound_seconds + watched, context.now)
+
+
+def _is_heated(reading: Reading, least: float) -> bool:
+    """MIG hides the utilisation, so there only the power tells a job from an idle process."""
+    if reading.utilization_ratio is not None:
+        return reading.is_loaded(least)
+    limit = reading.power_limit_watts
+    return reading.is_loaded(least) and bool(limit and (reading.power_watts or 0) >= least * limit)
 
 
 def _ended(card: Card) -> Card:

@@ -162,3 +162,12 @@ def test_errors_are_last_seen_when_they_last_grew(pair):
     last = pair.now.earlier_by(60)
     faults_after(pair, *[linked(replay=14)] * 3)
     assert pair.verdict().faults["fabric"].last_seen == last
+
+
+def test_bridge_to_a_new_card_in_mig_mode_is_no_fault(story):
+    story.lists(device(A), device(B, "old"))
+    story.senses(linked(state=None), linked(B, state=None))
+    story.lists(device(A), device(B, "new"))
+    for _ in range(3):
+        story.senses(linked(links_up=0, state=None), linked(B, 0, state=None, mig=True))
+    assert not story.verdict().faults

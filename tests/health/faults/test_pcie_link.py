@@ -102,3 +102,11 @@ def test_fault_is_not_seen_again_while_the_link_rests(healthy, generation, repla
     for _ in range(3):
         healthy.senses(at(1, pcie_replays=2 * replays, busy=False))
     assert healthy.verdict().faults["pcie_link"].last_seen == last
+
+
+def test_text_drops_what_was_repaired_while_the_rest_stands(healthy):
+    for count in (0, 9000):
+        healthy.senses(reading(link=Link(8, 16, False, 5, 5), pcie_replays=count, **JOB))
+    assert "8 of 16 lanes" in healthy.sentences()["pcie_link"]
+    healthy.senses(at(1, pcie_replays=9000, busy=False))
+    assert healthy.sentences()["pcie_link"].startswith("Its PCIe link had to resend")

@@ -263,4 +263,25 @@ def test_cards_that_always_fail_together_are_never_to_be_replaced(story, apart, 
         story.reboot()
         story.logs(xid(79, age_seconds=apart), xid(79, 2, slot=B))
     assert (fault(story).action, fault(story, B).action) == (action, action)
-    assert ("a cause that they share" in fault(story).text) == (not apart)
+    assert ("a common cause" in fault(story).text) == (not apart)
+
+
+def test_request_that_was_logged_in_a_pause_can_be_cleared_after_it(healthy):
+    healthy.senses(reading(remap_pending=True))
+    healthy.does(Paused, A, seconds=3600)
+    healthy.logs(xid(46))
+    healthy.does(Resumed, A)
+    healthy.senses(reading(remap_pending=False))
+    healthy.does(Cleared, A)
+    assert not healthy.verdict().faults
+
+
+@pytest.mark.parametrize(
+    ("code", "text"), [(149, "NETIR Fatal"), (154, "changed from 0x0 (None) to 0x3 (Drain P2P)")]
+)
+def test_card_that_takes_its_peer_down_with_it_is_the_one_to_replace(story, code, text):
+    story.lists(device(A), device(B))
+    for _ in range(3):
+        story.reboot()
+        story.logs(xid(79), xid(code, 2, text), xid(code, 3, text, slot=B))
+    assert (fault(story).action, fault(story, B).action) == ("replace", "reset")

@@ -39,13 +39,20 @@ def test_only_load_without_a_slowdown_ends_it(healthy):
     assert healthy.states == {A: "healthy"}
 
 
-def test_load_ends_it_in_mig_mode_too_which_hides_the_utilisation(healthy):
-    for causes in [HOT] * 4 + [COOL] * 6:
-        healthy.senses(reading(throttles=frozenset(causes), busy=True, mig=True))
-    assert [event.kind for event in healthy.events if event.reason] == [
-        "fault_raised",
-        "fault_ended",
-    ]
+@pytest.mark.parametrize(("watts", "state"), [(600, "healthy"), (60, "degraded throttled")])
+def test_in_mig_mode_the_power_tells_whether_load_has_ended_it(healthy, watts, state):
+    senses(healthy, *[HOT] * 4)
+    power = {"power_watts": watts, "power_limit_watts": 700}
+    for _ in range(6):
+        healthy.senses(reading(throttles=frozenset(), busy=True, mig=True, **power))
+    assert healthy.states == {A: state}
+
+
+def test_cool_moment_that_many_processes_read_at_once_is_one_reading(healthy):
+    for causes in [HOT, HOT, COOL] * 4:
+        moment = reading(throttles=frozenset(causes), busy=True, utilization_ratio=1)
+        healthy.senses_at_once(*[moment] * 3)
+    assert healthy.states == {A: "degraded throttled"}
 
 
 @pytest.mark.parametrize("cause", [Throttle.HARDWARE_SLOWDOWN, Throttle.SOFTWARE_THERMAL])
