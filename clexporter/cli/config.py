@@ -29,6 +29,11 @@ def _describe_host(settings: Settings) -> int:
     for each in report.checked:
         for sentence in differences_of(each, report).values():
             note(f"device {each.partition.id}: {sentence}")
+        for reason in sorted(each.partition.verdict.excused - {Reason.BELOW_SPEC}):
+            note(
+                f"device {each.partition.id}: It has the fault {reason}, which the config file"
+                " excuses. This host may not be a good example."
+            )
     if report.status:
         note(
             f"clexporter: this host is not a good example ({report.brief})."

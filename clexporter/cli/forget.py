@@ -2,6 +2,8 @@
 
 from clexporter.cli.stored import commit, labels, named_devices, open_monitor, operator
 from clexporter.config.settings import Settings
+from clexporter.host.bus import scan_bus
+from clexporter.model.card import Card
 from clexporter.model.errors import UsageError
 from clexporter.model.faults import FAULTS
 from clexporter.model.observation import Forgotten, Observation
@@ -20,9 +22,19 @@ def run(settings: Settings) -> int:
                     f"{card.id} is still here. Forget it once it is removed;"
                     " `clear` and `rebaseline` are for a card that stays."
                 )
+            if card.pause and card.present and not _has_left_the_bus(card, settings):
+                raise UsageError(
+                    f"{card.id} is paused and may still be here. Forgetting it would end its pause."
+                    f" Remove it, run `clexporter resume --device {card.id}`, and try again."
+                )
         commit(recorder, Forgotten(recorder.now(), labels(devices), operator()))
     for card in cards:
         print(f"{card.id} is forgotten.")
         if lasting := [reason for reason in card.faults if FAULTS[reason].lasting]:
             print(f"If it is put back, these faults return with it: {', '.join(lasting)}.")
     return 0
+
+
+def _has_left_the_bus(card: Card, settings: Settings) -> bool:
+    """No driver is asked during a pause, so only sysfs can tell."""
+    return card.sighting.on_bus and card.device.pci_address not in scan_bus(settings.path_sysfs)

@@ -1,12 +1,13 @@
 """`clexporter history`."""
 
+import math
 from collections.abc import Sequence
 from pathlib import Path
 
 from clexporter.cli.past import stored_past
 from clexporter.cli.stored import no_such_device
 from clexporter.config.settings import Settings
-from clexporter.health.job_history import Stay, is_of_job, stay_of
+from clexporter.health.job_history import Stay, is_of_job, stays_of
 from clexporter.model.event import EventKind
 from clexporter.model.host import Host
 from clexporter.model.policy import plain_id
@@ -24,7 +25,10 @@ def run(settings: Settings) -> int:
     with stored_past(settings) as (host, directory):
         keys = _card_keys(host, directory, settings.device) if settings.device else None
         if settings.job:
-            _print_job(_stays(directory, keys, settings), settings)
+            stays = _stays(directory, keys, settings.job, settings.period)
+            _print_job(stays, settings)
+            if not stays:
+                _explain_absence(directory, settings.job)
             return 0
         wanted = None if keys is None else {*keys, _HOST_KEY}
         events = read_events(directory, card_keys=wanted, since=since, until=until)
@@ -53,13 +57,14 @@ def _card_keys(host: Host, directory: Path, ids: Sequence[str]) -> set[str]:
     return {key for name, key in names if name in ids}
 
 
-def _stays(directory: Path, keys: set[str] | None, settings: Settings) -> list[Stay]:
-    job, stays = settings.job, []
+def _stays(
+    directory: Path, keys: set[str] | None, job: str, period: tuple[float, float]
+) -> list[Stay]:
+    stays = []
     starts = read_events(directory, card_keys=keys, kinds=[EventKind.JOB_STARTED], containing=job)
     for key in dict.fromkeys(event.card_key for event in starts if is_of_job(event, job)):
         events = read_events(directory, card_keys=[key, _HOST_KEY])
-        if stay := stay_of(job, events, *settings.period):
-            stays.append(stay)
+        stays += stays_of(job, events, *period)
     return sorted(stays, key=lambda stay: stay.start.card)
 
 
@@ -73,8 +78,13 @@ def _print_job(stays: Sequence[Stay], settings: Settings) -> None:
         for stay in stays:
             print_stay(stay)
         print_events(events)
-    if not stays:
+
+
+def _explain_absence(directory: Path, job: str) -> None:
+    if _stays(directory, None, job, (-math.inf, math.inf)):
+        note(f"Job {job} was seen only on other cards, or at other times. Try --job by itself.")
+    else:
         note(
-            f"Job {settings.job} was not seen on a card. The daemon sees a job that is on a card"
+            f"Job {job} was not seen on a card. The daemon sees a job that is on a card"
             " when the sensors are read, and needs access to the host's processes to name it."
         )

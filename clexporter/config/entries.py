@@ -116,7 +116,9 @@ def parse(content: bytes) -> Entry:
     try:
         return Entry("the file", 1, yaml.compose(content, yaml.SafeLoader))
     except yaml.MarkedYAMLError as error:  # its own message quotes the line
-        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        is_unclosed = re.search("flow|quoted", error.context or "")  # noticed only lines later
+        mark = error.context_mark if is_unclosed else error.problem_mark
+        line = mark.line + 1 if mark else 1
         cure = "Indent with spaces, not tabs, and close each quote and bracket"
         if "\N{NO-BREAK SPACE}".encode() in content:
             cure = "The file has a no-break space, as pasted text may. Type a plain space instead"

@@ -1,20 +1,28 @@
 """From the command line and the environment to a command and its settings."""
 
 import argparse
+import contextlib
 import difflib
+import time
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any, NoReturn
 
 from clexporter.config import values
 from clexporter.config.flags import COMMANDS, ENVIRONMENT_PREFIX, FLAGS, TAKE_DEVICES, Flag
 from clexporter.config.settings import Settings
+from clexporter.model.duration import parse_duration
 from clexporter.model.errors import UsageError
 from clexporter.model.plan import Level
 from clexporter.model.text import printable
 from clexporter.version import __version__
 
 _ID_HELP = "a label such as 0000:c1:00.0, a serial number or a UUID"
-_BARE_VALUES = {"check": "--device", "pause": "--for", "config": "--config.file"}
+_BARE_VALUES = {
+    "check": "--device",
+    "pause": "--device",
+    "resume": "--device",
+    "config": "--config.file",
+}
 _LISTS = (values.device_ids, values.reasons)
 
 
@@ -33,7 +41,7 @@ def parse(arguments: Sequence[str], environment: Mapping[str, str]) -> tuple[str
     flags = [flag for flag in FLAGS if flag.is_for(command)]
     rest += [flag.name for flag in FLAGS if flag.setting in given and flag not in flags]
     if rest:
-        flag_for_it = None if rest[0].startswith("-") else _BARE_VALUES.get(command)
+        flag_for_it = _flag_for(command, rest[0])
         cure = f"Did you mean {flag_for_it} {rest[0]}?" if flag_for_it else ""
         raise UsageError(
             f"`{command}` does not take {rest[0]}. {cure or f'See `clexporter {command} --help`.'}"
@@ -45,6 +53,8 @@ def parse(arguments: Sequence[str], environment: Mapping[str, str]) -> tuple[str
         if texts := given.get(flag.setting):
             text = ",".join(texts) if flag.parse in _LISTS else texts[-1]
             chosen[flag.setting] = _read(flag, flag.name, text)
+        elif flag.name == "--device" and command != "check":
+            continue  # a variable that is set for `check` must not narrow a pause
         elif _bare(environment.get(flag.variable, "")):
             chosen[flag.setting] = _read(flag, flag.variable, environment[flag.variable])
     if command in TAKE_DEVICES:
@@ -54,11 +64,22 @@ def parse(arguments: Sequence[str], environment: Mapping[str, str]) -> tuple[str
     return command, settings
 
 
+def _flag_for(command: str, value: str) -> str | None:
+    """The flag that was most likely left out before a value."""
+    with contextlib.suppress(ValueError):
+        if command == "pause" and parse_duration(value):
+            return "--for"
+    return None if value.startswith("-") else _BARE_VALUES.get(command)
+
+
 def _refuse_contradictions(command: str, settings: Settings, typed: Collection[str]) -> None:
     if command == "report" and len(settings.device) > 1:
         raise UsageError("`report` is about one card. Run it once for each.")
     if settings.period[0] > settings.period[1]:
-        raise UsageError("--since is later than --until. Swap them.")
+        since, until = (time.strftime("%Y-%m-%d %H:%M", time.localtime(t)) for t in settings.period)
+        raise UsageError(
+            f"--since ({since}) is later than --until ({until}). Swap them, or give the dates."
+        )
     if command in TAKE_DEVICES and command != "history" and bool(settings.device) == settings.all:
         choice = "either a device's ID or --all" if command == "rebaseline" else "a device's ID"
         raise UsageError(f"`{command}` needs {choice}. `clexporter devices` lists the IDs.")

@@ -71,7 +71,9 @@ def _expect(section: Entry) -> Expect:
 
 def _spec(section: Entry) -> Spec:
     given = _section(section, Spec)
-    least = _keyed(given.get("at_least", _ABSENT), _one_of(_RATES))
+    if "vbios" in given and not given["vbios"]:
+        raise given["vbios"].error("has no value. Give it one, or remove it")
+    least = _keyed(given.get("at_least", _ABSENT), _test_name)
     return Spec(
         at_least={test: _value(least[test], amounts.rate(_RATES[test]).parse) for test in least},
         power_limit_watts=_optional(given, "power_limit_watts", amounts.WATTS.parse),
@@ -92,6 +94,16 @@ def _reasons(entry: Entry) -> frozenset[Reason]:
     return frozenset(Reason(_value(each, _one_of(list(Reason)))) for each in _listed(entry))
 
 
+def _test_name(text: str) -> str:
+    """A guess by spelling would take a matrix format for another test, and set its floor."""
+    word = re.sub(r"[\s-]+", "_", text.lower())
+    if word == "tensor_fp16":
+        return "tensor"
+    if word not in _RATES and f"tensor_{word}" in _RATES:
+        raise ValueError(f"it is unknown here. Did you mean tensor_{word}?")
+    return _one_of(_RATES)(text)
+
+
 def _xid(text: str) -> int:
     return values.whole_number(1, 9999)(re.sub(r"(?i)^xid *", "", text))
 
@@ -109,7 +121,8 @@ def _device_id(text: str) -> str:
             well_formed = False
         if not well_formed:
             raise ValueError("it is not a PCI address. Write one like 0000:c1:00.0")
-    if not re.fullmatch(r"\S{1,80}", name):
+    is_index = re.fullmatch(r"(?:gpu|card)?\d{1,2}", name)  # it differs from tool to tool
+    if is_index or not re.fullmatch(r"[^\s*]{1,80}", name):
         raise ValueError("it is not an ID. Write a PCI address, a serial number or a UUID")
     return name
 

@@ -2,6 +2,7 @@
 
 import re
 from datetime import date, datetime, time, timedelta
+from time import tzname
 
 from clexporter.model.duration import parse_duration
 
@@ -38,6 +39,9 @@ def _parse(text: str, now: datetime, default_time: time) -> float:
         return now.timestamp()
     if re.fullmatch(r"@?\d{10}(?:\.\d+)?", text):
         return float(text.removeprefix("@"))
+    text = re.sub(r"^(20\d\d)(\d\d)(\d\d)\b", r"\1-\2-\3", text)  # or it would be seconds
+    for zone in tzname:  # as our own output has it
+        text = text.removesuffix(f" {zone.lower()}")
     if not (text and (found := _DAY_AND_TIME.fullmatch(text))):
         duration = _UNIT_WORD.sub(lambda unit: unit[0][0], text.removesuffix("ago"))
         return now.timestamp() - parse_duration(duration.removeprefix("-"))

@@ -2,12 +2,15 @@
 
 import logging
 
+from clexporter.health.differences import unexpected_models
+from clexporter.inventory.targets import benchmark_targets
 from clexporter.model.card import Partition
 from clexporter.model.driver import DriverStatus, Listing
 from clexporter.model.duration import format_duration
 from clexporter.model.faults import State
 from clexporter.model.history import Record
 from clexporter.model.host import Host
+from clexporter.model.policy import Expect
 from clexporter.model.probe import Outcome
 
 log = logging.getLogger(__name__)
@@ -39,6 +42,13 @@ def _log_host(old: Host, new: Host) -> None:
         log.info("the state is being stored again")
     if new.sensor_problem and not old.sensor_problem:
         log.warning("the sensors do not answer", extra={"cause": new.sensor_problem})
+    for sentence in sorted(_unexpected_models(new) - _unexpected_models(old)):
+        log.warning("a model is held to no spec", extra={"cause": sentence})
+
+
+def _unexpected_models(host: Host) -> set[str]:
+    expect = host.policy.expect if host.policy else Expect()
+    return set(unexpected_models(expect, benchmark_targets(host)))
 
 
 def _log_driver(listing: Listing) -> None:

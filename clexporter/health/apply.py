@@ -7,7 +7,7 @@ from clexporter.health.context import Context
 from clexporter.health.events import events_of
 from clexporter.health.log_lines import with_log
 from clexporter.health.operator_actions import with_action
-from clexporter.health.probes import with_probe
+from clexporter.health.probes import suspect_tests, with_probe
 from clexporter.health.readings import reading_of, with_reading
 from clexporter.health.verdicts import with_verdicts
 from clexporter.inventory.presence import as_stored, with_survey
@@ -159,11 +159,12 @@ def _with_recovered(card: Card, seen: Recovered) -> Card:
 
 
 def _with_job_end(card: Card, earlier: Card | None, seen: Observation) -> Card:
-    """Remembers a job's end until the next right result, which is then an event."""
+    """Remembers a job's end until the next right result that leaves no doubt of the speed."""
     if earlier and card.jobs_gone(earlier.jobs):
         return replace(card, job_ended_at=seen.at.wall)
     verified = card.job_ended_at and card.last_verified == seen.at
-    return replace(card, job_ended_at=None) if verified else card
+    settled = verified and not any(suspect_tests(each.history) for each in card.partitions)
+    return replace(card, job_ended_at=None) if settled else card
 
 
 def _standing_down(host: Host) -> Host:

@@ -1,12 +1,14 @@
 """How a card is set up differently from the others of its model. A difference is no fault."""
 
+import difflib
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from statistics import median
 from typing import TypeVar
 
 from clexporter.model.card import Card
 from clexporter.model.host import Host
+from clexporter.model.policy import Expect
 from clexporter.model.quantity import format_bytes
 
 _Value = TypeVar("_Value", str, float, int)
@@ -76,3 +78,11 @@ def differences(card: Card, host: Host, sags: Mapping[str, float]) -> dict[str, 
             f" model lost {median(others_sag):.1%}. Check its cooling."
         )
     return found
+
+
+def unexpected_models(expect: Expect, cards: Iterable[Card]) -> Iterator[str]:
+    """A misspelt model would otherwise switch its `expect` off without a word."""
+    devices = (card.device for card in cards if card.present and expect.models)
+    for model in sorted({each.steady_model for each in devices if not expect.spec_for(each)}):
+        [nearest] = difflib.get_close_matches(model, list(expect.models), 1, 0)
+        yield f"The config file's `expect` has no model '{model}'. Is '{nearest}' misspelt?"

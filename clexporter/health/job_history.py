@@ -8,11 +8,12 @@ from clexporter.model.event import JOB_KINDS, Event, EventKind
 from clexporter.model.faults import FAULTS
 
 _SEEN_LATE_SECONDS = 60  # the sensors see a job's start only at their next reading
+_STEP_GAP_SECONDS = 600
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Stay:
-    """One job's time on one card, from its first sighting to its last. Times are Unix times."""
+    """One run of a job on one card, from its first sighting to its last. Times are Unix times."""
 
     start: Event
     ended: float | None
@@ -33,16 +34,16 @@ def is_of_job(event: Event, job: str) -> bool:
     return any(job in (each.slurm_job, each.pod_uid.lower()) for each in event.jobs)
 
 
-def stay_of(job: str, events: Sequence[Event], since: float, until: float) -> Stay | None:
+def stays_of(job: str, events: Sequence[Event], since: float, until: float) -> list[Stay]:
     """`events` are one card's and its host's, oldest first. The times choose among the runs."""
-    runs = [
-        (start, end)
+    return [
+        _stay(job, events, start, end)
         for start, end in _runs(job, events)
         if start.time <= until and (end is None or end.time >= since)
     ]
-    if not runs:
-        return None
-    start, end = runs[0][0], runs[-1][1]
+
+
+def _stay(job: str, events: Sequence[Event], start: Event, end: Event | None) -> Stay:
     began, ended = start.time - _SEEN_LATE_SECONDS, end.time if end else math.inf
     verified = next((e for e in events if e.kind is EventKind.VERIFIED and e.time > ended), None)
     settled = verified.time if verified else math.inf
@@ -72,12 +73,14 @@ def stay_of(job: str, events: Sequence[Event], since: float, until: float) -> St
 
 
 def _runs(job: str, events: Iterable[Event]) -> list[tuple[Event, Event | None]]:
-    """A job leaves its card between two steps, so it may start and end many times."""
+    """A short gap lies between two steps of one run. After a long one, the job was run again."""
     runs: list[tuple[Event, Event | None]] = []
     for event in events:
-        running = runs and runs[-1][1] is None
+        last_end = runs[-1][1] if runs else None
+        running = runs and last_end is None
         if event.kind is EventKind.JOB_STARTED and is_of_job(event, job) and not running:
-            runs.append((event, None))
+            goes_on = last_end and event.time - last_end.time <= _STEP_GAP_SECONDS
+            runs.append((runs.pop()[0] if goes_on else event, None))
         elif event.kind is EventKind.JOB_ENDED and is_of_job(event, job) and running:
             runs[-1] = runs[-1][0], event
     return runs

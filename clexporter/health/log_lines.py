@@ -40,14 +40,16 @@ def new_lines(card: Card, log: Log, now: Moment) -> Iterator[LogEvent]:
 def _with_lines(card: Card, log: Log, context: Context) -> Card:
     now, state = context.now, card.log
     read = _read_up_to(card, now)
+    # A line is judged once, for all processes, so a command's own file must not decide.
+    policy = context.host.policy or context.policy
     if state.upgraded:  # the release before counted these lines, but knew fewer faults
         for line in log.events:
             if line.sequence <= read and _is_about(line, card):
-                meant = _overridden(line, context.policy)
+                meant = _overridden(line, policy)
                 unjudged = replace(meant, reasons=meant.reasons - _JUDGED_IN_FORMAT_1)
                 card = faults.run("on_log", card, unjudged, context)
     for line in new_lines(card, log, now):
-        card = faults.run("on_log", card, _overridden(line, context.policy), context)
+        card = faults.run("on_log", card, _overridden(line, policy), context)
         state = replace(state, cursor=(now.boot, line.sequence))
         if line.xid is not None:
             count = state.xid_counts.get(line.cause, 0) + 1 + len(line.repeats)

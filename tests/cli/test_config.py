@@ -149,3 +149,22 @@ def test_stored_verdict_follows_the_file_where_no_daemon_runs(machine):
     (file := machine.directory / "config.yml").write_text(f"{STRICT}report_only: below_spec")
     machine.devices(f"--config.file={file}")
     assert machine.check("--stored", f"--config.file={file}")[1][FIRST]["excused"] == ["below_spec"]
+
+
+def test_misspelt_model_is_pointed_out_in_every_form_and_in_the_log(machine):
+    add_cards(machine, 1)
+    (file := machine.directory / "config.yml").write_text(STRICT.replace("Simulated", "Simulatd"))
+    daemon, hint = machine.serve(f"--config.file={file}", "--no-benchmark"), "Simulatd' misspelt?"
+    wait_for(lambda: hint in daemon.log)
+    assert hint in machine.run("check", "--stored").stdout
+    for form in ("--brief", "--json"):
+        assert hint in machine.run("check", "--stored", form).stderr
+    assert daemon.log.count(hint) == 1
+
+
+def test_host_with_an_excused_fault_is_not_silently_taken_as_an_example(machine):
+    _, [card] = add_cards(machine, 1)
+    card.set(uncorrected_errors=1)
+    (file := machine.directory / "config.yml").write_text("report_only: [memory_errors]")
+    ended = machine.run("config", "--from-host", f"--config.file={file}")
+    assert "memory_errors, which the config file excuses" in ended.stderr

@@ -36,7 +36,7 @@ def story(machine):
     story.senses(*running(""))
     story.senses(reading(A, uncorrected_errors=2), *running("47110", B, C)[1:])
     story.senses(*running(""))
-    story.probes(slot=B)
+    story.probes(slot=B, fp32=6e13)
     story.probes("wrong_result", findings=Findings(mismatches=(MISMATCH,)))
     story.does(Cleared, A)
     story.wait(2 * 86400)
@@ -66,6 +66,8 @@ def test_job_shows_its_cards_their_faults_and_when_each_was_verified(machine, st
     assert "fault during it" in text
     assert "Xid 48" in text
     assert ask(machine, "history", "--job", "4711", "--since", "2d")["cards"] == []
+    assert "at other times" in machine.run("history", "--job", "4711", "--since", "2d").stderr
+    assert "not seen on a card" in machine.run("history", "--job", "4712").stderr
 
 
 def test_address_names_each_card_of_a_slot_and_a_serial_number_or_uuid_only_one(machine, story):

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.hardware import KernelLog, Nvml
+from tests.hardware import KernelLog, Nvml, Pci
 from tests.machine import is_running, wait_for
 from tests.simulator import nvidia_gpu
 from tests.worker.probes.cards import add_faulty_cards, check
@@ -62,3 +62,15 @@ def test_driver_that_cannot_leave_one_card_out_is_not_loaded_at_all(machine):
     status, devices = check(machine)
     assert (status, [each["reasons"] for each in devices.values()]) == (3, [[], []])
     assert len(driver.calls()) == loads
+
+
+def test_paused_card_is_told_as_such_and_forgotten_only_once_it_is_gone(machine):
+    on_the_bus = Pci(machine).add(0x3B)
+    machine.add_driver("nvidia", nvidia_gpu(0x3B))
+    machine.devices()
+    machine.run("pause", "--device", FIRST)
+    assert "It is paused" in machine.run("check", "--stored").stdout
+    refused = machine.run("forget", FIRST)
+    assert (refused.returncode, "would end its pause" in refused.stderr) == (2, True)
+    on_the_bus.remove()
+    assert machine.run("forget", FIRST).returncode == 0

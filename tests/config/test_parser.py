@@ -66,6 +66,9 @@ def test_values_work_as_people_type_them(command, variable, text, setting, value
         ("rebaseline gpu-0 --all", "either"),
         ("--json check", "the command comes before its flags"),
         ("pause 10m", "Did you mean --for 10m?"),
+        ("pause 0000:01:00.0", "Did you mean --device 0000:01:00.0?"),
+        ("resume 0000:01:00.0", "Did you mean --device 0000:01:00.0?"),
+        ("history --since 2026-03-11 --until 2026-03-10", "(2026-03-11 00:00) is later"),
         ("chek", "invalid choice"),
     ],
 )
@@ -98,3 +101,8 @@ def test_help_and_version_work_everywhere(command, capsys):
     output = capsys.readouterr().out
     assert output.startswith(f"clexporter {__version__}\n")
     assert all(flag.name in output for flag in FLAGS if flag.is_for(command))
+
+
+@pytest.mark.parametrize(("command", "ids"), [("check", ("gpu-0",)), ("pause", ()), ("resume", ())])
+def test_device_that_is_set_for_check_narrows_no_pause(command, ids):
+    assert parse([command], {"CLEXPORTER_DEVICE": "gpu-0"})[1].device == ids

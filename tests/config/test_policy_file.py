@@ -106,6 +106,11 @@ def test_empty_file_is_the_defaults(text):
         ("memory_read", "memory_raed", 5, "Did you mean memory_read?"),
         ("fp32: ", "fp32:", 5, "a space must follow the colon"),
         ("fp32", "launch_latency", 5, "Write one of "),
+        ("fp32", "bf16", 5, "Did you mean tensor_bf16?"),
+        ("92.00", "", 8, "has no value"),
+        ("[fabric]", "[fabric", 11, "close each quote and bracket"),
+        ("0000:01:00.0", "0", 15, "not an ID"),
+        ("0000:01:00.0", "'*'", 15, "not an ID"),
         ("18e12", "18", 5, "like 2.5e12 or 2.5 Top/s"),
         ("1.3e12", "1.3 Top/s", 5, "not a figure in B/s"),
         ("0.07", "7", 10, "0.1% to 99%, like 0.05 or 5%"),
@@ -151,6 +156,10 @@ def test_each_threshold_is_documented_with_a_default_that_the_file_takes(name):
     assert read(f"thresholds:\n  {name}: {default.strip('`')}") == Policy()
     assert meaning
     assert name in amounts.of_thresholds()
+
+
+def test_tensor_test_may_be_named_with_its_format():
+    assert read(FILE.replace("fp32", "Tensor-FP16")) == read(FILE.replace("fp32", "tensor"))
 
 
 def test_durations_are_typed_as_in_flags():

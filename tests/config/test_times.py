@@ -11,7 +11,7 @@ NOW = datetime(2026, 3, 12, 9, 30)  # a Thursday
     ("texts", "meant"),
     [
         (["2h", "2H ago", "2 hours ago", "-2h", "120 min", "7:30", "today 07:30"], (12, 7, 30)),
-        (["Tuesday", "last  tuesday", "tue", "2026-03-10", "2026/3/10"], (10, 0, 0)),
+        (["Tuesday", "last  tuesday", "tue", "2026-03-10", "2026/3/10", "20260310"], (10, 0, 0)),
         (["last thursday", "last week"], (5, 0, 0)),
         (["14:02", "yesterday 14:02", "2026-03-11 14:02", "2026-03-11T14:02:00"], (11, 14, 2)),
         (["1 day 1 hour ago"], (11, 8, 30)),
@@ -28,6 +28,12 @@ def test_zone_is_obeyed():
     for text in ("2026-03-10T12:00:00Z", "2026-03-10 12:00 UTC", "2026-03-10 14:00+02:00"):
         assert parse_time(text, NOW, time.min) == meant
     assert parse_time(f"@{meant}", NOW, time.min) == meant
+
+
+def test_time_as_history_prints_it_is_taken_back(monkeypatch):
+    monkeypatch.setattr("clexporter.config.times.tzname", ("CET", "CEST"))
+    meant = datetime(2026, 3, 10, 12, 5, 32).timestamp()
+    assert parse_time("2026-03-10 12:05:32 CET", NOW, time.min) == meant
 
 
 def test_day_as_the_end_includes_that_day():

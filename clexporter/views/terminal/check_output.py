@@ -1,12 +1,11 @@
 """The three forms in which `check` prints its report."""
 
-import difflib
 import os
 import textwrap
 import time
 from collections.abc import Iterator
 
-from clexporter.health.differences import differences, pcie_generation
+from clexporter.health.differences import differences, pcie_generation, unexpected_models
 from clexporter.model.faults import State
 from clexporter.model.probe import Outcome
 from clexporter.model.quantity import format_figure
@@ -15,7 +14,7 @@ from clexporter.version import __version__
 from clexporter.views.documents import Document, probe_document, verdict_document
 from clexporter.views.terminal.check_report import Checked, Report
 from clexporter.views.terminal.findings import describe_findings
-from clexporter.views.terminal.output import print_json, print_table
+from clexporter.views.terminal.output import note, print_json, print_table
 
 _ENDINGS = {
     Outcome.OK: "gave right results in",
@@ -33,8 +32,9 @@ def print_report(report: Report) -> None:
             _print_card(each, report)
         if report.shortfall:
             print(f"This host has {report.shortfall}.")
-        for sentence in _unexpected_models(report):
-            print(sentence)
+    say = note if report.settings.json or report.settings.brief else print
+    for sentence in unexpected_models(report.policy.expect, [each.card for each in report.checked]):
+        say(sentence)
 
 
 def differences_of(checked: Checked, report: Report) -> dict[str, str]:
@@ -114,6 +114,8 @@ def _sentences(checked: Checked) -> Iterator[str]:
     sentences = verdict.sentences
     if verdict.state is State.UNKNOWN:
         sentences.append(verdict.summary)
+    elif checked.card.pause and result is None:
+        sentences.append(verdict.not_probed)
     yield from sentences
     if verdict.action:
         yield f"Action: {verdict.action}. {ACTION_MEANINGS[verdict.action]}"
@@ -128,12 +130,3 @@ def _sentences(checked: Checked) -> Iterator[str]:
     elif checked.suspects:
         low = ", ".join(checked.suspects)
         yield f"It measured low in {low}, but no repeat could confirm that. Run `check` again."
-
-
-def _unexpected_models(report: Report) -> Iterator[str]:
-    """A misspelt model would otherwise switch its `expect` off without a word."""
-    expect = report.policy.expect
-    devices = (each.card.device for each in report.checked if each.card.present)
-    for model in sorted({d.steady_model for d in devices if not expect.spec_for(d)}):
-        if nearest := difflib.get_close_matches(model, list(expect.models), 1, 0):
-            yield f"The config file's `expect` has no model '{model}'. Is '{nearest[0]}' misspelt?"

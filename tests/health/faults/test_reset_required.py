@@ -7,7 +7,7 @@ from clexporter.model import xids
 from clexporter.model.card import LogState
 from clexporter.model.device import AMD
 from clexporter.model.faults import Reason
-from clexporter.model.observation import Cleared, Paused, Resumed
+from clexporter.model.observation import Cleared, Configured, Paused, Resumed
 from clexporter.model.policy import Policy, XidMeaning
 from clexporter.model.reading import Recovery
 from tests.health.values import A, B, Story, device, line, reading
@@ -285,3 +285,10 @@ def test_card_that_takes_its_peer_down_with_it_is_the_one_to_replace(story, code
         story.reboot()
         story.logs(xid(79), xid(code, 2, text), xid(code, 3, text, slot=B))
     assert (fault(story).action, fault(story, B).action) == ("replace", "reset")
+
+
+def test_command_with_another_file_neither_hides_nor_invents_the_daemons_xid(healthy):
+    healthy.sees(Configured(healthy.now, Policy()))
+    healthy.policy = Policy(xids={13: XidMeaning.RESET, 48: XidMeaning.IGNORE})
+    healthy.logs(xid(48, 1), xid(13, 2))
+    assert healthy.states == {A: "failed memory_errors"}
