@@ -1,7 +1,8 @@
 """Recognises the lines of the kernel's log that are about cards.
 
-The wordings are those of Linux 6.12 and NVIDIA's driver 595, with older and newer ones from public
-reports. Each pattern is anchored at the line's start, since a job's name can stand later in it.
+The wordings are those of Linux 6.12, NVIDIA's driver 595 and Intel's own i915 for data centres,
+with older and newer ones from public reports. Each pattern is anchored at the line's start, since a
+job's name can stand later in it.
 """
 
 import re
@@ -37,6 +38,8 @@ _GPU = rf"(?:nvidia|amdgpu|i915|xe) {_AT}: "
 _DRM = r"(?:\[drm[^ ]*(?: \[\w+\]\])? )?(?:\*ERROR\* )?"
 _AMD = rf"amdgpu {_AT}: (?:amdgpu: |\{{\d+\}} ?)*{_DRM}"
 _INTEL = rf"(?:i915|xe) {_AT}: {_DRM}(?:Tile\d+: )?(?:GT\d+:? )?(?:\[GT [A-Z ]+\] )?"
+_INTEL_ERROR = rf"{_INTEL}\[Hardware Error\]: "
+_INTEL_MEMORY = rf"{_INTEL_ERROR}\[HBM ERROR\]: "
 _AMD_COUNT = rf"{_AMD}(?:socket: \d+, die: \d+,? )?[1-9]\d* (?:new )?"
 _IN_BLOCK = "hardware errors? detected (?:in total )?in"
 _UNCORRECTED = r"Uncorrect(?:ed|able)"
@@ -84,7 +87,10 @@ ROWS: tuple[tuple[str, LogKind, tuple[str, ...]], ...] = (
             rf"{_AMD_COUNT}poison consumption detected",
             rf"{_AMD}Uncorrectable error detected in UMC",
             rf"{_AMD}(?:poison is consumed|GPU reset for \w+ RAS poison consumption)",
-            rf"{_INTEL}\[Hardware Error\]: .*\buncorrectable-errors(?: detected|, bit)",
+            rf"{_INTEL_ERROR}.*\buncorrectable-errors(?: detected|, bit)",
+            # Not the headings of such lines, nor PCIe's errors, which the host may have caused.
+            rf"{_INTEL_ERROR}GT\d+ detected (?!GT |SOC |PCIe |Local IEH).+ (?:FATAL|Fatal) error",
+            rf"{_INTEL_MEMORY}Uncorrectable Error",
         ),
     ),
     (
@@ -100,9 +106,25 @@ ROWS: tuple[tuple[str, LogKind, tuple[str, ...]], ...] = (
         (rf"{_AMD}(?:RAS records: ?\d+ exceed threshold|Saved bad pages \d+ reaches threshold)",),
     ),
     (
+        "Unrepairable memory",
+        memory_error("an Intel card's memory has a fault that cannot be repaired", Action.REPLACE),
+        (rf"{_INTEL_MEMORY}Unrepairable fault", rf"{_INTEL}unrepairable HBM fault present"),
+    ),
+    (
+        "Reset requested",
+        needs_reset("an Intel card needs a reset to repair its memory or to restart its firmware"),
+        (
+            rf"{_INTEL_MEMORY}(?:Exceeded PCLS Threshold|Cannot Apply PCLS)",
+            rf"{_INTEL}Unknown memory health status, Reset Required",
+        ),
+    ),
+    (
         "Corrected error",
-        LogKind("an AMD card corrected hardware errors", XidCause.MEMORY),
-        (rf"{_AMD_COUNT}correctable {_IN_BLOCK}",),
+        LogKind("the card corrected hardware errors", XidCause.MEMORY),
+        (
+            rf"{_AMD_COUNT}correctable {_IN_BLOCK}",
+            rf"{_INTEL_MEMORY}(?:[\w ]*Correctable Error Received|PCLS Applied)",
+        ),
     ),
     (
         "Reset failed",

@@ -28,8 +28,9 @@ def test_fatal_line_shows_while_nvml_hangs_and_an_unreadable_log_shows_too(machi
 def test_lines_of_amd_and_intel_fail_only_the_cards_that_they_name(machine):
     corrupt, stuck, sound = (AmdCard(machine, bus, mi300=True) for bus in (0xC1, 0xC2, 0xC3))
     wedged, hung_job = IntelCard(machine, 0x03, driver="xe"), IntelCard(machine, 0x04)
+    worn = IntelCard(machine, 0x05)
     machine.add_driver("amdocl", *map(amd_gpu, (0xC1, 0xC2, 0xC3)))
-    machine.add_driver("igdrcl", *(gpu(bus, CL_DEVICE_VENDOR_ID=INTEL) for bus in (0x03, 0x04)))
+    machine.add_driver("igdrcl", *(gpu(bus, CL_DEVICE_VENDOR_ID=INTEL) for bus in (3, 4, 5)))
     log = KernelLog(machine)
     for card, line in (
         (corrupt, "amdgpu {0}: amdgpu: 2 uncorrectable hardware errors detected in umc block"),
@@ -37,15 +38,17 @@ def test_lines_of_amd_and_intel_fail_only_the_cards_that_they_name(machine):
         (sound, "amdgpu {0}: amdgpu: 5 correctable hardware errors detected in umc block"),
         (wedged, "xe {0}: [drm] *ERROR* CRITICAL: Xe has declared device {0} as wedged."),
         (hung_job, "i915 {0}: [drm] GPU HANG: ecode 12:1:85dffffb, in render [77]"),
+        (worn, "i915 {0}: GT0: unrepairable HBM fault present"),
     ):
         log.write(line.format(card.address))
     found = machine.devices()
-    cards = corrupt, stuck, sound, wedged, hung_job
+    cards = corrupt, stuck, sound, wedged, hung_job, worn
     assert [(list(found[c.address]["faults"]), found[c.address]["action"]) for c in cards] == [
         (["memory_errors"], "reset"),
         (["reset_required"], "reboot"),
         ([], None),
         (["reset_required"], "reset"),
         ([], None),
+        (["memory_errors"], "replace"),
     ]
     assert "has given up on the card" in machine.run("history", wedged.address).stdout

@@ -11,6 +11,8 @@ CARD = "0000:c1:00.0"
 XID = "NVRM: Xid (PCI:0000:c1:00):"
 SXID = "nvidia-nvswitch2: SXid (PCI:0000:07:00.0):"
 AMD, I915, XE = (f"{driver} {CARD}:" for driver in ("amdgpu", "i915", "xe"))
+I915_ERROR = f"{I915} [Hardware Error]: GT1 detected"
+HBM = f"{I915} [drm] *ERROR* [Hardware Error]: [HBM ERROR]:"
 CHANGED = f"{XID} 154, GPU recovery action changed from"
 LINK = "XC1 i0 Link 04 (0x00000007 0x00000010 0x00000000 0x00000000 0x00000000 0x00000000)"
 
@@ -31,6 +33,9 @@ LINES = {
         f"{I915} [drm] *ERROR* GT0: Failed to initialize GPU, declaring it wedged!",
         f"{I915} Failed to re-initialize GPU[1], declaring it wedged!",
         f"{I915} [drm] *ERROR* GPU recovery timed out, cancelling all in-flight rendering.",
+        f"{HBM} Exceeded PCLS Threshold on HBM Tile0, Channel7, Pseudo Channel1, Stack ID0",
+        f"{HBM} Cannot Apply PCLS, PCLS Already Applied to This Line on HBM Tile1, Channel2",
+        f"{I915} GT0: Unknown memory health status, Reset Required",
     ],
     "reset_required reboot": [
         f"{CHANGED} 0x1 (GPU Reset Required) to 0x2 (Node Reboot Required)",
@@ -73,8 +78,17 @@ LINES = {
         f"{AMD} {{3}} socket: 2, die: 1, 1 new poison consumption detected in sdma block",
         f"{AMD} {{3}} Uncorrectable hardware error(ERREVENT_ATHUB_INTERRUPT) detected!",
         f"{XE} [drm] *ERROR* [Hardware Error]: HBM SS1: Channel2 SOC uncorrectable-errors detected",
+        f"{I915_ERROR} EU GRF FATAL error",
+        f"{I915_ERROR} LSC Uncorrectable Fatal error",
+        f"{I915_ERROR} L3 BANK FATAL error, ERR_VECT_GT_FATAL_2:0x00000010",
+        f"{I915} [drm] *ERROR* [Hardware Error]: GT0 detected HBM SS2: Channel5 SOC FATAL error",
+        f"{HBM} Uncorrectable Error on Patrol Scrub of HBM Tile0, Channel3, Pseudo Channel0",
     ],
-    "memory_errors replace": [f"{AMD} amdgpu: Saved bad pages 130 reaches threshold value 128"],
+    "memory_errors replace": [
+        f"{AMD} amdgpu: Saved bad pages 130 reaches threshold value 128",
+        f"{I915} [Hardware Error]: [HBM ERROR]: Unrepairable fault has been detected, replace the",
+        f"{I915} GT0: unrepairable HBM fault present",
+    ],
     "fabric inspect": [
         f"{AMD} amdgpu: 1 uncorrectable hardware errors detected in xgmi_wafl block"
     ],
@@ -105,6 +119,8 @@ LINES = {
         f"{AMD} amdgpu: GPU reset(3) succeeded!",
         f"{I915} [drm] GPU HANG: ecode 12:1:85dffffb, in Failed to reset chip [9]",
         f"{XE} [drm] GT0: Engine reset: engine_class=ccs, logical_mask: 0x1, guc_id=2",
+        f"{HBM} Demand Access Correctable Error Received on HBM Tile1, Channel4, Pseudo Channel 0",
+        f"{HBM} PCLS Applied on HBM Tile0, Channel9, Pseudo Channel1, Stack ID0, Bank3, Row77",
     ],
     "": [
         "NVRM: GPU at PCI:0000:c1:00: GPU-00000000-1111-2222-3333-444444444444",
@@ -127,6 +143,14 @@ LINES = {
         f"{AMD} [drm] device wedged, but no recovery needed",
         f"{I915} [drm] *ERROR* GT0: GUC: Engine reset failed on 0:0 (rcs0) because 0x00000000",
         f"{I915} [drm] Resetting chip for stopped heartbeat on rcs0",
+        f"{I915_ERROR} FATAL error GFX_MSTR_INTR:0x10000000",
+        f"{I915_ERROR} SOC FATAL error",
+        f"{I915_ERROR} PCIe PSF Unsupported Request SOC FATAL error",
+        f"{I915_ERROR} Local IEH internal FATAL error: UR conditions in IEH SOC FATAL error",
+        f"{I915_ERROR} Base Die MDFI T2T SOC NONFATAL error",
+        f"{I915_ERROR} SINGLE BIT EU GRF CORRECTABLE error",
+        f"{I915} GT0 [INTERRUPT] Invalid CSC PSF Command Parity SOC FATAL error",
+        f"{I915} GT0: new HBM fault present and repaired",
     ],
 }
 
