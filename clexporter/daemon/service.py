@@ -79,7 +79,7 @@ class Daemon:
         gc.collect()
         gc.freeze()
         schedule.every(_COLLECT_SECONDS, gc.collect)
-        with monitor:
+        with monitor, monitor.recorder.as_daemon():
             schedule.start()
             systemd.notify("READY=1")
             while not self._stopping:

@@ -230,7 +230,7 @@ class Monitor:
             bus_is_known=self._bus is not None,
         )
         known = {card.key for card in self.recorder.host.known}
-        host = self.recorder.record(Listed(now, survey))
+        host = self.recorder.record_listing(Listed(now, survey))
         self.has_surveyed = not host.pause
         if any(card.key not in known for card in host.cards):
             self.read_log()  # it may already have lines about them

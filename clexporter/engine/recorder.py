@@ -1,17 +1,20 @@
 """Records this process's observations, and holds its view of the host."""
 
+import contextlib
 import threading
 import time
+from collections.abc import Iterator
 from pathlib import Path
 
 from clexporter.health.apply import apply
 from clexporter.host import clock
+from clexporter.inventory.presence import overlooks_a_driver
 from clexporter.model.card import Presence
 from clexporter.model.host import Host
 from clexporter.model.moment import Moment
 from clexporter.model.observation import Configured, Listed, Observation
 from clexporter.model.policy import Policy
-from clexporter.state.locks import Locks
+from clexporter.state.locks import DAEMON, Locks
 from clexporter.state.snapshot_store import SnapshotStore
 
 _RECENT_SECONDS = 0.25
@@ -33,6 +36,7 @@ class Recorder:
         self._store = SnapshotStore(directory)
         self._lock = threading.RLock()
         self._listed: Listed | None = None
+        self._is_daemon = False
         self._recorded_at = self._refreshed_at = -float("inf")
 
     @property
@@ -55,6 +59,21 @@ class Recorder:
             self.host = stored
             return stored
 
+    def record_listing(self, listed: Listed) -> Host:
+        """A command that lacks a running daemon's driver shows its loss, but does not store it."""
+        with self._lock:
+            if self._is_daemon or not self._is_narrower_than_daemons(listed):
+                return self.record(listed)
+            self._listed, self.disagrees = listed, True
+            return self.record(Observation(listed.at))
+
+    @contextlib.contextmanager
+    def as_daemon(self) -> Iterator[None]:
+        self._is_daemon = True
+        with self.locks.lock_set() as locks:
+            locks.take(DAEMON, shared=True)
+            yield
+
     def configure(self, policy: Policy, problem: str) -> None:
         """In one step, so that no other thread judges by a policy that is not recorded yet."""
         with self._lock:
@@ -75,10 +94,16 @@ class Recorder:
         stale = time.monotonic() - self._refreshed_at > _RECENT_SECONDS
         return self.refresh() if stale else self.host
 
+    def _is_narrower_than_daemons(self, listed: Listed) -> bool:
+        if not overlooks_a_driver(self._store.host, listed.survey):
+            return False
+        with self.locks.lock_set() as locks:
+            return locks.others_hold(DAEMON)
+
     def _own_view(self, stored: Host) -> Host:
         """Another's view may be narrower, so this process goes by its own last listing.
 
-        That listing is the older of the two, so it is shown but not stored.
+        That listing is older than the stored one or lacks a driver, so it is only shown.
         """
         if self._listed is None:
             return stored

@@ -50,6 +50,14 @@ def with_survey(host: Host, survey: Survey) -> Host:
     )
 
 
+def overlooks_a_driver(host: Host, survey: Survey) -> bool:
+    """Whether it lacks a driver that another user or environment finds, and has no new card."""
+    others = (c for c in host.cards if c.present and c.sighting.viewpoint != survey.viewpoint)
+    if all(survey.listing(card.device.driver) or not card.device.driver for card in others):
+        return False
+    return {card.key for card in with_survey(host, survey).cards} <= {c.key for c in host.known}
+
+
 def as_stored(host: Host, survey: Survey) -> Host:
     """With all that was hidden from whoever listed last, but is not from this process."""
     shown = [card for card in host.hidden if not _is_hidden(card, survey)]

@@ -45,6 +45,10 @@ class CardLock(IntEnum):
         return 2 + len(CardLock) * zlib.crc32(subject.encode()) + self
 
 
+DAEMON = CardLock.WANTED.of("a running daemon")
+"""Shared by each daemon for as long as it runs."""
+
+
 class LockSet:
     """The locks of one holder."""
 

@@ -159,9 +159,14 @@ def test_devices_run_without_the_driver_erases_no_crash(machine, driver, tmp_pat
     daemon = machine.serve("--no-benchmark")
     daemon.wait_for(lambda metrics: metrics.value("opencl_driver_up", driver="acme"))
     assert "absent" in machine.devices(env={"OCL_ICD_VENDORS": str(tmp_path)})[A]["reasons"]
-    wait_for(lambda: machine.check("--stored")[1][A]["reasons"] == ["crash"])
+    assert machine.check("--stored")[1][A]["reasons"] == ["crash"]
     assert daemon.metrics().faults(A) == {"crash"}
-    assert "absent" not in daemon.log
+    assert "absent" not in daemon.log + machine.run("history").stdout
+
+    daemon.stop()  # nobody is left who would find the driver again
+    machine.devices(env={"OCL_ICD_VENDORS": str(tmp_path)})
+    assert "absent" in machine.check("--stored")[1][A]["reasons"]
+    assert "absent" in machine.run("history").stdout
 
 
 def test_wrong_result_on_a_full_disk_is_told_and_reaches_later_commands(machine, driver):
