@@ -67,7 +67,7 @@ def _card(key: str, parts: list[Document]) -> Document:
         "faults": faults,
         "notes": {
             "capacity_lost": first["history"]["capacity"],
-            "memory_errors": {"uncorrected_errors": watch["uncorrected_errors"]},
+            "memory_errors": {"counts": {"uncorrected_errors": watch["uncorrected_errors"]}},
             "pcie_link": {k: watch[k] for k in ("widest_link", "narrow_width", "accepted_width")},
             "throttled": {
                 "in_a_row": watch["throttled_in_a_row"],

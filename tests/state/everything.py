@@ -67,7 +67,7 @@ def everything():
         job_ended_at=1.7e9,
         burnt_at=THEN,
         pause=Pause(THEN, 60),
-        notes={Reason.MEMORY_ERRORS: {"uncorrected_errors": 2}},
+        notes={Reason.MEMORY_ERRORS: {"counts": {"uncorrected_errors": 2}}},
     ).with_fault(Reason.WRONG_RESULT, THEN, "It was wrong.", {"unit": 7})
     plain = Card(B, (Partition(device(B, id=B)),), key="second", boot="boot")
     return Host(

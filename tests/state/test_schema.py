@@ -9,11 +9,13 @@ from pathlib import Path
 import pytest
 
 from clexporter.model.moment import Moment
+from clexporter.model.observation import Sensed
 from clexporter.state import records, schema
 from clexporter.state.database import FILE_NAME
-from tests.health.values import A, B
+from clexporter.state.snapshot_store import SnapshotStore
+from tests.health.values import A, B, reading
 from tests.state.everything import THEN, everything
-from tests.state.stores import load, sql
+from tests.state.stores import load, record, sql
 
 FORMATS = Path(__file__).parent / "formats"
 
@@ -78,6 +80,16 @@ def test_what_the_rules_remembered_in_format_1_is_kept(tmp_path):
         {"gpu-0": THEN},
         7200,
     )
+
+
+@pytest.mark.parametrize(("count", "is_new"), [(2, False), (3, True)])
+def test_memory_errors_that_were_cleared_in_format_1_stay_cleared(tmp_path, count, is_new):
+    dump = (FORMATS / "1.sql").read_text()
+    sql(tmp_path, dump.replace('"uncorrected_errors":0', '"uncorrected_errors":2'))
+    later = THEN.earlier_by(-120)
+    seen = reading(uncorrected_errors=count)
+    host = record(SnapshotStore(tmp_path), Sensed(later, {seen.address: seen}))
+    assert ("memory_errors" in host.card(A).faults) is is_new
 
 
 def test_file_of_the_present_format_opens_whole(tmp_path):

@@ -22,10 +22,8 @@ _BEYOND_REPAIR = {
 
 @dataclass(frozen=True, slots=True)
 class _Notes:
-    uncorrected_errors: int = 0
+    counts: dict[str, int] = field(default_factory=dict)
     """In this boot. Only a new error raises the fault, so that `clear` holds."""
-    other_errors: dict[str, int] = field(default_factory=dict)
-    """The same for the other counters."""
 
 
 def on_reading(card: Card, reading: Reading, context: Context) -> Card:
@@ -45,8 +43,7 @@ def _counters(reading: Reading) -> Iterator[tuple[str, str, int | None]]:
 
 
 def _with_counts(card: Card, reading: Reading, context: Context) -> Card:
-    notes = card.recall(Reason.MEMORY_ERRORS, _Notes)
-    known = {"uncorrected_errors": notes.uncorrected_errors, **notes.other_errors}
+    known = card.recall(Reason.MEMORY_ERRORS, _Notes).counts
     counts = dict(known)
     for name, what, count in _counters(reading):
         if count is not None and count != known.get(name, 0):
@@ -54,9 +51,7 @@ def _with_counts(card: Card, reading: Reading, context: Context) -> Card:
             if count:  # also after a fall: the counter was reset, and has counted again
                 text = f"It has had {what}: {count} since its driver loaded."
                 card = card.with_fault(Reason.MEMORY_ERRORS, context.now, text, {name: count})
-    if counts == known:
-        return card
-    return card.remember(Reason.MEMORY_ERRORS, _Notes(counts.pop("uncorrected_errors"), counts))
+    return card if counts == known else card.remember(Reason.MEMORY_ERRORS, _Notes(counts))
 
 
 def _with_lost_repairs(card: Card, reading: Reading, context: Context) -> Card:
