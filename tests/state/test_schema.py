@@ -65,8 +65,8 @@ def test_what_the_rules_remembered_in_format_1_is_kept(tmp_path):
     host = load(tmp_path, THEN)
     new = json.loads(documents(tmp_path)[f"card {A}"])
     moved = {key: old.pop(key) for key in ("faults", "watch", "capacity", "burnt_at")}
-    for record in (old["last_probe"], old["last_failure"], *old["diagnostics"].values()):
-        assert record["result"].pop("host_at_fault") is False
+    for probe in (old["last_probe"], old["last_failure"], *old["diagnostics"].values()):
+        assert probe["result"].pop("host_at_fault") is False
     assert_contains(new["partitions"][0]["history"], old)
     assert (new["notes"]["capacity_lost"], new["burnt_at"]) == (
         moved["capacity"],
