@@ -4,6 +4,7 @@ import contextlib
 import json
 import os
 import re
+import shutil
 import subprocess
 import sys
 import time
@@ -30,6 +31,12 @@ def wait_for(condition, what=""):
         assert time.monotonic() < deadline, f"gave up waiting for {what or condition}"
         time.sleep(0.05)
     return value
+
+
+def copy_package(directory):
+    """Without its bytecode, which the processes of other tests are writing meanwhile."""
+    bytecode = shutil.ignore_patterns("__pycache__")
+    shutil.copytree(ROOT / "clexporter", directory / "clexporter", ignore=bytecode)
 
 
 def is_running(pid):

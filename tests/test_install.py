@@ -14,7 +14,7 @@ from pathlib import Path
 import pytest
 from packaging.requirements import Requirement
 
-from tests.machine import ROOT, TOOLS
+from tests.machine import ROOT, TOOLS, copy_package
 
 OFFLINE = ("--no-deps", "--no-index", f"--find-links={TOOLS / 'wheels'}")
 
@@ -54,7 +54,7 @@ def wheel(tmp_path_factory):
 def git_url(tmp_path):
     """A repository of the working tree, so that changes not yet committed count."""
     repository = tmp_path / "repository"
-    shutil.copytree(ROOT / "clexporter", repository / "clexporter")
+    copy_package(repository)
     for name in (".gitignore", "README.md", "pyproject.toml"):
         shutil.copy(ROOT / name, repository)
     git = ("git", "-C", repository, "-c", "user.name=test", "-c", "user.email=test@localhost")
@@ -65,7 +65,7 @@ def git_url(tmp_path):
 
 def test_wheel_holds_every_file_of_the_package_and_no_other(wheel):
     files = (path for path in (ROOT / "clexporter").rglob("*") if path.is_file())
-    expected = {str(path.relative_to(ROOT)) for path in files if path.suffix != ".pyc"}
+    expected = {str(path.relative_to(ROOT)) for path in files if "__pycache__" not in path.parts}
     with zipfile.ZipFile(wheel) as archive:
         assert {name for name in archive.namelist() if ".dist-info/" not in name} == expected
 

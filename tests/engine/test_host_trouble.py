@@ -3,7 +3,6 @@
 import fcntl
 import os
 import resource
-import shutil
 import signal
 import subprocess
 from pathlib import Path
@@ -12,7 +11,7 @@ import pytest
 
 from clexporter.state.locks import CardLock, Locks
 from tests.hardware import Nvml, Pci
-from tests.machine import COMMAND, ROOT, is_running, wait_for
+from tests.machine import COMMAND, copy_package, is_running, wait_for
 from tests.simulator import Flip, nvidia_gpu
 from tests.worker.probes.cards import check, small_gpu
 
@@ -107,7 +106,7 @@ def test_worker_killed_from_outside_blames_no_card(machine, driver):
     "lost", ["worker/probes/quick/latency.cl", "worker/probes/suite.py", "worker/__main__.py"]
 )
 def test_file_missing_after_an_upgrade_blames_no_card(machine, driver, tmp_path, lost):
-    shutil.copytree(ROOT / "clexporter", tmp_path / "site/clexporter")
+    copy_package(tmp_path / "site")
     (tmp_path / "site/clexporter" / lost).unlink()
     options = {"cwd": tmp_path, "env": {"PYTHONPATH": str(tmp_path / "site")}}
     assert_no_card_is_blamed(machine, "Reinstall clexporter", **options)
