@@ -53,7 +53,7 @@ def with_survey(host: Host, survey: Survey) -> Host:
 def overlooks_a_driver(host: Host, survey: Survey) -> bool:
     """Whether it lacks a driver that another user or environment finds, and has no new card."""
     others = (c for c in host.cards if c.present and c.sighting.viewpoint != survey.viewpoint)
-    if all(survey.listing(card.device.driver) or not card.device.driver for card in others):
+    if not _drivers_not_found(others, survey):
         return False
     return {card.key for card in with_survey(host, survey).cards} <= {c.key for c in host.known}
 
@@ -257,10 +257,13 @@ def _unlisted(host: Host, survey: Survey, others: Sequence[Card]) -> list[Card]:
     ]
 
 
+def _drivers_not_found(cards: Iterable[Card], survey: Survey) -> list[str]:
+    names = {card.device.driver for card in cards} - {""}
+    return sorted(name for name in names if survey.listing(name) is None)
+
+
 def _uninstalled(cards: Sequence[Card], survey: Survey) -> tuple[Listing, ...]:
-    names = {card.device.driver for card in cards if not card.present} - {""}
     return tuple(
         Listing(Driver(name, "", ""), DriverStatus.NOT_INSTALLED, "it is no longer installed")
-        for name in sorted(names)
-        if survey.listing(name) is None
+        for name in _drivers_not_found((card for card in cards if not card.present), survey)
     )
