@@ -42,6 +42,13 @@ def test_stored_verdict_covers_a_card_that_was_hidden_from_the_last_check(machin
     assert machine.check("--stored")[1][NVIDIA]["reasons"] == ["memory_errors"]
 
 
+def test_driver_that_lists_nothing_under_a_variable_names_it(machine):
+    machine.add_driver("nvidia", nvidia_gpu())
+    ended = machine.run("check", env={"CUDA_VISIBLE_DEVICES": "1"})
+    assert NVIDIA not in ended.stdout
+    assert "driver nvidia: it lists no device under CUDA_VISIBLE_DEVICES=1." in ended.stderr
+
+
 def test_brief_line_fits_however_many_cards_are_bad(machine):
     driver = add_faulty_cards(machine, [{}] * 9)
     machine.devices()
