@@ -31,6 +31,7 @@ SLOWDOWNS = ("software_thermal", "hardware_thermal", "power_brake")  # in the or
 NVLINK_5_COUNTERS = (*range(206, 216), 219, 221)
 NO_BIT_ERRORS = 15 << 8 | 255  # a mantissa, and a negative power of ten
 GPM_METRICS = {"engine": 1, "compute_units": 2, "tensor": 5, "memory": 10}
+GPM_PCIE_METRICS = (20, 21)  # out and in
 
 ProcessList = Collection[int] | Mapping[int, int] | None
 
@@ -240,7 +241,9 @@ def _gpm(card):
     percents = {
         f"GpmMetric/{id}": [bits_of(card.activity.get(part, 0))] for part, id in GPM_METRICS.items()
     }
-    return {"GpmSupport": [1], "GpmSample": [], **percents}
+    rates = zip(GPM_PCIE_METRICS, card.pcie_kibibytes_per_second, strict=True)
+    mebibytes = {f"GpmMetric/{id}": [bits_of(kib / 1024)] for id, kib in rates if kib is not None}
+    return {"GpmSupport": [1], "GpmSample": [], **percents, **mebibytes}
 
 
 def bits_of(double):

@@ -381,7 +381,11 @@ class Reading:
     ] = None
     pcie_bytes_per_second: Annotated[
         dict[Direction, float],
-        Metric("pcie_bytes_per_second", "PCIe traffic, over 20 ms.", "direction"),
+        Metric(
+            "pcie_bytes_per_second",
+            "PCIe traffic: over the same time as the activity, or on cards without that, 20 ms.",
+            "direction",
+        ),
     ] = field(default_factory=dict)
     fabric: Fabric | None = None
     linkless: bool = False

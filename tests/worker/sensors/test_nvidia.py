@@ -95,6 +95,13 @@ def test_every_sensor_is_read_in_base_units(nvml, reader):
     )
 
 
+@pytest.mark.parametrize(("activity", "glimpses"), [({}, 0), (None, 2)])
+def test_pcie_traffic_is_glimpsed_only_where_no_mean_is_known(nvml, reader, activity, glimpses):
+    card = nvml.add(activity=activity, pcie_kibibytes_per_second=(2048, 512))
+    assert reader.read(card).pcie_bytes_per_second == {"transmit": 2 * MIB, "receive": MIB / 2}
+    assert sum(call.query.startswith("PcieThroughput") for call in nvml.calls()) == glimpses
+
+
 def test_each_throttle_reason_has_its_name_and_idle_clocks_have_none(nvml, reader):
     card = nvml.add(activity=None)
     for cause in Throttle:

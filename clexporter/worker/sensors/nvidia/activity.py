@@ -1,18 +1,24 @@
-"""How active the parts of an NVIDIA card are, from its GPM counters. They came with Hopper."""
+"""An NVIDIA card's activity and PCIe traffic, from its GPM counters. They came with Hopper."""
 
+import math
 import time
 
-from clexporter.model.hardware.reading import Activity
+from clexporter.model.hardware.reading import Activity, Direction
 from clexporter.worker.sensors import values
 from clexporter.worker.sensors.nvidia.nvml import API, Handle
 
 _WINDOW_SECONDS = 0.12  # the card refreshes its counters every 0.1 s
-_METRICS = {
+_PERCENTS = {
     Activity.ENGINE: API.NVML_GPM_METRIC_GRAPHICS_UTIL,
     Activity.COMPUTE_UNITS: API.NVML_GPM_METRIC_SM_UTIL,
     Activity.TENSOR: API.NVML_GPM_METRIC_ANY_TENSOR_UTIL,
     Activity.MEMORY: API.NVML_GPM_METRIC_DRAM_BW_UTIL,
 }
+_MEBIBYTES_PER_SECOND = {
+    Direction.TRANSMIT: API.NVML_GPM_METRIC_PCIE_TX_PER_SEC,
+    Direction.RECEIVE: API.NVML_GPM_METRIC_PCIE_RX_PER_SEC,
+}
+_METRICS = (*_PERCENTS.values(), *_MEBIBYTES_PER_SECOND.values())
 
 
 class ActivityWindow:
@@ -27,8 +33,15 @@ class ActivityWindow:
         self._is_open = self._take_sample()
         self._end = time.monotonic() + _WINDOW_SECONDS
 
-    def turn(self) -> dict[Activity, float]:
-        """The means since it opened. It opens anew."""
+    def turn(self) -> tuple[dict[Activity, float], dict[Direction, float]]:
+        """The mean ratios, and the mean bytes a second, since it opened. It opens anew."""
+        means = self._means()
+        ratios = {part: values.ratio(means.get(metric)) for part, metric in _PERCENTS.items()}
+        traffic = {way: means.get(metric) for way, metric in _MEBIBYTES_PER_SECOND.items()}
+        rates = {way: mean * 2**20 for way, mean in values.known(traffic).items()}
+        return values.known(ratios), rates
+
+    def _means(self) -> dict[int, float]:
         if was_open := self._is_open:
             time.sleep(max(self._end - time.monotonic(), 0))
         self._is_open = self._take_sample()
@@ -42,12 +55,12 @@ class ActivityWindow:
             sample2=self._samples[1],
         )
         slots = dict(zip(_METRICS, request.metrics, strict=False))
-        for part, slot in slots.items():
-            slot.metricId = _METRICS[part]
+        for metric, slot in slots.items():
+            slot.metricId = metric
         if self._handle.call("nvmlGpmMetricsGet", request) is None:
             return {}
-        answered = {part: slot.value for part, slot in slots.items() if not slot.nvmlReturn}
-        return values.known({part: values.ratio(percent) for part, percent in answered.items()})
+        answered = {metric: slot.value for metric, slot in slots.items() if not slot.nvmlReturn}
+        return {metric: mean for metric, mean in answered.items() if 0 <= mean < math.inf}
 
     def _take_sample(self) -> bool:
         """In place of the older one."""

@@ -166,15 +166,18 @@ class NvidiaSource(SensorSource):
         get = self.handle.get
         codecs = {Codec.ENCODER: "EncoderUtilization", Codec.DECODER: "DecoderUtilization"}
         uses = {codec: values.ratio((get(query) or [None])[0]) for codec, query in codecs.items()}
-        traffic = {
+        reading = with_fabric(reading, self.handle, self._paths.sysfs)
+        activity, traffic = window.turn()
+        glimpses = {  # each takes 20 ms, and holds up a job's allocations
             direction: values.scaled(get("PcieThroughput", counter), 1024)
             for direction, counter in _PCIE_COUNTERS.items()
+            if direction not in traffic
         }
         return replace(
-            with_fabric(reading, self.handle, self._paths.sysfs),
+            reading,
             codec_utilization_ratios=values.known(uses),
-            pcie_bytes_per_second=values.known(traffic),
-            activity_ratios=window.turn(),
+            pcie_bytes_per_second=traffic | values.known(glimpses),
+            activity_ratios=activity,
         )
 
     def _read_constants(self) -> Reading:
