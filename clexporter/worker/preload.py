@@ -9,6 +9,7 @@ import os
 import sys
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from typing import Any
 
 from clexporter.host.drivers import pyopencl_directory
 
@@ -44,4 +45,6 @@ def importing_the_suite() -> Iterator[None]:
 def _import_the_suite() -> None:
     for name in ("suite", *_TESTS):
         importlib.import_module(f"clexporter.worker.probes.{name}")
-    importlib.import_module("pyopencl.invoker")  # or the first kernel would
+    # For each kernel, this compiles Python code that the session never calls: 30 ms of a probe.
+    invoker: Any = importlib.import_module("pyopencl.invoker")
+    invoker.generate_enqueue_and_set_args = lambda *_, **__: (None, None)
