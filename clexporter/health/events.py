@@ -57,9 +57,7 @@ _JOB_MARKS = {
 
 def events_of(before: Host, after: Host, seen: Observation) -> Iterator[Event]:
     now = seen.at.wall
-    if isinstance(seen, OperatorAction):
-        yield from _action_events(before, seen)
-    for action in seen.actions if isinstance(seen, PausesRecovered) else ():
+    for action in _actions(seen):
         yield from _action_events(before, action)
     if before.pause and not after.pause and not _resumes(seen):
         yield Event(time=now, kind=EventKind.OPERATOR, text="The pause expired.")
@@ -100,9 +98,13 @@ def events_of(before: Host, after: Host, seen: Observation) -> Iterator[Event]:
         yield _service_event(after, now)
 
 
+def _actions(seen: Observation) -> list[OperatorAction]:
+    parts = seen.actions if isinstance(seen, PausesRecovered) else [seen]
+    return [each for each in parts if isinstance(each, OperatorAction)]
+
+
 def _resumes(seen: Observation) -> bool:
-    actions = seen.actions if isinstance(seen, PausesRecovered) else [seen]
-    return any(isinstance(each, Resumed) for each in actions)
+    return any(isinstance(each, Resumed) for each in _actions(seen))
 
 
 def _service_event(host: Host, now: float) -> Event:
