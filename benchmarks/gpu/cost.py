@@ -22,10 +22,13 @@ from benchmarks.gpu.jobs.pytorch import processes
 from benchmarks.real_host import RealHost, compile_bytecode, run_parts, runs
 from clexporter.config.settings import Settings
 from clexporter.engine.monitor import MOST_LISTINGS_SKIPPED, Monitor
+from clexporter.engine.prober import Prober
 from clexporter.engine.process import Interrupted
 from clexporter.engine.workers import Stay
 from clexporter.host.files import read_text
 from clexporter.model.hardware.device import NVIDIA
+from clexporter.model.probing.plan import Plan
+from clexporter.model.probing.result import Outcome
 from clexporter.worker.sensors import staying
 from clexporter.worker.sensors.sources import open_source
 
@@ -61,19 +64,27 @@ def scraped(daemon, times):
     return scrapes, own + workers
 
 
+def cpu_seconds_of_a_probe(host):
+    """As the daemon runs it: its worker's, and this process's."""
+    with Monitor(DEFAULTS, host.state) as monitor:
+        _, partition = next(monitor.list_devices().devices())
+        prober, before = Prober(DEFAULTS, monitor.recorder, monitor.workers), sum(os.times()[:4])
+        result = prober.probe_if_free(partition, Plan())
+        assert result.outcome is Outcome.OK, result
+        return sum(os.times()[:4]) - before
+
+
 def idle(targets):
     """A settled minute, which has one listing, and a probe's part of its interval."""
     with RealHost() as host:
         host.good_probe()
-        before = sum(os.times()[2:4])
-        host.good_probe()
-        check = sum(os.times()[2:4]) - before  # more than a probe, since it also lists and reads
+        probe = cpu_seconds_of_a_probe(host)
         daemon = host.serve()
         daemon.wait_for(lambda it: runs(it, "ok") >= 3)
         time.sleep(1)
         (*_, metrics), share = scraped(daemon, MINUTE // SCRAPE_SECONDS)
-    print(f"  a whole check takes {check:.2f} CPU-seconds")
-    share += check / DEFAULTS.benchmark_interval
+    print(f"  a probe takes {probe:.2f} CPU-seconds")
+    share += probe / DEFAULTS.benchmark_interval
     targets.report("share of one core, idle card", f"{share:.2%}", "3%", share <= 0.03)
     devices = [sample.labels["device"] for sample in metrics.samples if "device" in sample.labels]
     series = max(map(devices.count, set(devices)))

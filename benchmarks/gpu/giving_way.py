@@ -1,4 +1,4 @@
-"""PyTorch jobs that ask for 98% of the first card's memory, during scheduled deep checks.
+"""PyTorch jobs that ask for 98% of the first card's memory or more, during scheduled deep checks.
 
 .venv/bin/python -m benchmarks.gpu.giving_way [by_the_daemon] [deep_checks] [sweeps]
 """
@@ -21,6 +21,7 @@ from clexporter.model.probing.result import Outcome
 
 JOBS = 30
 MOST_DELAY_SECONDS = 0.5
+MOST_LEFT_BYTES = 1600 << 20  # 2% of an H100. Those of an H200 would hold all of a deep check
 DEEP_TESTS = tuple(test.name for test in TESTS if Level.QUICK not in test.levels)
 
 
@@ -31,7 +32,7 @@ def ask_for_memory(pipe):
     start = time.monotonic()
     try:
         total = torch.cuda.get_device_properties(0).total_memory
-        torch.empty(total * 98 // 100, dtype=torch.uint8, device="cuda")
+        torch.empty(total - min(total // 50, MOST_LEFT_BYTES), dtype=torch.uint8, device="cuda")
     except RuntimeError:
         pipe.send((True, time.monotonic() - start))
     else:
