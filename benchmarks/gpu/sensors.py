@@ -46,9 +46,9 @@ SENSORS = [
     ("link.generation", "pci/pci_gpu_link_info/pcie_gen/current_link_gen", 1, 0),
     ("link.max_generation", "pci/pci_gpu_link_info/pcie_gen/max_link_gen", 1, 0),
     ("pcie_replays", "pci/replay_counter", 1, 0),
-    # Over 20 ms, in which the traffic of the queries themselves counts. Also see `TRAFFIC_NOISE`.
-    ("pcie_bytes_per_second.transmit", "pci/tx_util", 1024, 2e7),
-    ("pcie_bytes_per_second.receive", "pci/rx_util", 1024, 2e7),
+    # The traffic of the queries themselves counts. Also see `TRAFFIC_NOISE`.
+    ("pcie_bytes_per_second.transmit", "dmon pcitx", MIB, 2e7),
+    ("pcie_bytes_per_second.receive", "dmon pcirx", MIB, 2e7),
     ("recovery_action", "gpu_recovery_action", 1, 0),
     ("sram_corrected_errors", "ecc_errors/volatile/sram_correctable", 1, 0),
     ("sram_uncorrected_errors", "ecc_errors/volatile/sram_uncorrectable_secded", 1, 0),
@@ -96,7 +96,7 @@ def card():
 
 def other_columns():
     """The first two lines of `dmon` have no activity."""
-    lines = smi("dmon", "--gpm-metrics", "1,2,5,10", "-c", "3").splitlines()
+    lines = smi("dmon", "--gpm-metrics", "1,2,5,10,20,21", "-c", "3").splitlines()
     names, last = lines[0].lstrip("#").split(), lines[-1].split()
     links = len(re.findall(r"Link \d+: [\d.]+ GB/s", smi("nvlink", "-s")))
     columns = {f"dmon {name}": value for name, value in zip(names, last, strict=True)}
