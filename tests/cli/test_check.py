@@ -46,7 +46,8 @@ def test_driver_that_lists_nothing_under_a_variable_names_it(machine):
     machine.add_driver("nvidia", nvidia_gpu())
     ended = machine.run("check", env={"CUDA_VISIBLE_DEVICES": "1"})
     assert NVIDIA not in ended.stdout
-    assert "driver nvidia: it lists no device under CUDA_VISIBLE_DEVICES=1." in ended.stderr
+    assert ended.stderr.startswith("CUDA_VISIBLE_DEVICES=1 may hide cards from this command.")
+    assert "may hide" not in machine.run("devices", env={"CUDA_VISIBLE_DEVICES": "0"}).stderr
 
 
 def test_brief_line_fits_however_many_cards_are_bad(machine):

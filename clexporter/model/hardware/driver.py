@@ -66,9 +66,8 @@ class Listing:
 
 _CURES = {
     DriverStatus.NO_DEVICES: (
-        "If this host has that vendor's cards, check that no variable hides them, that the kernel"
-        " module is loaded, and that this user may open /dev/nvidia*, /dev/kfd or /dev/dri (groups"
-        " render and video)."
+        "If this host has that vendor's cards, check that the kernel module is loaded, and that"
+        " this user may open /dev/nvidia*, /dev/kfd or /dev/dri (groups render and video)."
     ),
     DriverStatus.NOT_INSTALLED: (
         "Reinstall it. If it is installed, check OCL_ICD_VENDORS and /etc/OpenCL/vendors."

@@ -5,6 +5,8 @@ import sys
 from collections.abc import Sequence
 
 from clexporter.host.drivers import INSTALL_ADVICE
+from clexporter.host.hiding import hiding_variables
+from clexporter.model.hardware.driver import DriverStatus
 from clexporter.model.pause import PAUSED
 from clexporter.model.snapshot import FABRIC_MANAGER_DOWN, FABRIC_UNSEEN, Host
 
@@ -40,6 +42,9 @@ def explain_host(host: Host) -> None:
         note(FABRIC_MANAGER_DOWN)
     if host.fabric_restarts:
         note(FABRIC_UNSEEN)
+    if host.hides_cards and any(each.status is DriverStatus.NO_DEVICES for each in host.listings):
+        variables = " ".join(filter(None, hiding_variables().values()))
+        note(f"{variables} may hide cards from this command. Unset it to see them all.")
     for listing in host.listings:
         if not listing.up:
             note(f"driver {listing.driver.name}: {listing.detail}. {listing.cure}".rstrip())

@@ -7,12 +7,11 @@ from functools import partial
 from pathlib import Path
 
 from clexporter.host.device_files import access_problem
-from clexporter.host.hiding import hiding_variables
 from clexporter.host.problems import empty_platform_problem
 from clexporter.model.cause import Cause
 from clexporter.model.hardware.device import Device
 from clexporter.model.hardware.driver import Driver, DriverStatus, Listing
-from clexporter.model.hardware.vendors import VENDORS, Vendor
+from clexporter.model.hardware.vendors import VENDORS
 from clexporter.model.text.sentences import printable
 from clexporter.worker.opencl.answers import Answers
 from clexporter.worker.opencl.describe import describe_device, describe_platform
@@ -65,10 +64,7 @@ def list_driver(driver: Driver, sysfs: Path) -> tuple[Listing, dict[Device, int]
         return listing, handles
     status = DriverStatus.ERROR if failure else DriverStatus.NO_DEVICES
     detail = failure or "it lists no device"
-    vendor = next((v for v in VENDORS.values() if v.library in Path(driver.library).name), None)
-    if vendor and (variables := hiding_variables()[vendor.id]):
-        detail += f" under {variables}"
-    if vendor and (problem := _access_problem(vendor)):
+    if problem := _access_problem(driver):
         return Listing(driver, status, f"{detail}: {problem}", cause=Cause.ACCESS), {}
     if not failure and (problem := empty_platform_problem(platforms)):
         detail = f"{detail}: {problem}"
@@ -76,9 +72,12 @@ def list_driver(driver: Driver, sysfs: Path) -> tuple[Listing, dict[Device, int]
     return Listing(driver, status, detail, tuple(platforms)), {}
 
 
-def _access_problem(vendor: Vendor) -> str:
-    sentences = " ".join(access_problem(vendor) or ()).removesuffix(".")
-    return sentences[:1].lower() + sentences[1:]
+def _access_problem(driver: Driver) -> str:
+    for vendor in VENDORS.values():
+        if vendor.library in Path(driver.library).name and (found := access_problem(vendor)):
+            sentences = " ".join(found).removesuffix(".")
+            return sentences[0].lower() + sentences[1:]
+    return ""
 
 
 def _load(driver: Driver) -> str:
