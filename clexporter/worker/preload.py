@@ -5,13 +5,12 @@ Without the thread a `check` takes 1.2 times as long, where the driver needs 0.2
 
 import contextlib
 import importlib
-import os
 import sys
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-from clexporter.host.drivers import pyopencl_directory
+from clexporter.worker.opencl.loader import set_pyopencl_home
 
 _SWITCH_SECONDS = 0.0001  # each of a listing's many calls into the driver waits this long
 _TESTS = (
@@ -31,8 +30,7 @@ def import_native_code() -> None:
 @contextlib.contextmanager
 def importing_the_suite() -> Iterator[None]:
     """In a thread, while the driver starts up."""
-    # pyopencl sets it on import, and a new variable is not safe while the driver reads others.
-    os.environ["PYOPENCL_HOME"] = str(pyopencl_directory())
+    set_pyopencl_home()  # now, since a new variable is not safe while the driver reads others
     usual = sys.getswitchinterval()
     sys.setswitchinterval(_SWITCH_SECONDS)
     with ThreadPoolExecutor(1) as thread:

@@ -5,6 +5,7 @@ more than a whole listing.
 """
 
 import ctypes
+import os
 from ctypes import POINTER, c_int32, c_size_t, c_uint32, c_uint64, c_void_p
 from importlib.machinery import EXTENSION_SUFFIXES
 
@@ -22,8 +23,14 @@ class CallFailed(Exception):
     pass
 
 
+def set_pyopencl_home() -> None:
+    """As pyopencl does on import. The loader in some of its wheels crashes without it."""
+    os.environ.setdefault("PYOPENCL_HOME", str(pyopencl_directory()))
+
+
 class Loader:
     def __init__(self) -> None:
+        set_pyopencl_home()
         # Symbols are also looked up in a library's dependencies, and the loader is one of them.
         modules = (pyopencl_directory() / f"_cl{suffix}" for suffix in EXTENSION_SUFFIXES)
         self._cl = ctypes.CDLL(str(next(path for path in modules if path.exists())))
