@@ -74,7 +74,8 @@ def test_one_worker_reads_for_as_long_as_every_card_has_a_job(machine, nvml, car
 
 def test_it_leaves_between_two_readings_when_a_job_ends(machine, nvml, cards):
     daemon = serve(machine, "--sensors.interval=1h")
-    assert not daemon.metrics().all("opencl_device_activity_ratio")  # it has had only a glimpse
+    for mean in ("activity_ratio", "pcie_bytes_per_second"):  # it has had only a glimpse
+        assert not daemon.metrics().all(f"opencl_device_{mean}")
     worker = staying_worker(nvml)
     cards[1].set(processes=[])
     wait_for(lambda: not is_running(worker))

@@ -32,7 +32,10 @@ def read_while_held(request: ReadSensors, send: Callable[[RoutineStage], None]) 
         if not request.stay_seconds or not _all_have_jobs(attached, reply, paths.procfs):
             return reply
         if is_first:  # a glimpse would pass for the interval's mean
-            readings = tuple(replace(each, activity_ratios={}) for each in reply.readings)
+            readings = tuple(
+                replace(each, activity_ratios={}, pcie_bytes_per_second={})
+                for each in reply.readings
+            )
             reply = SensorReply(readings, reply.sources)
         send(RoutineStage("the wait for the next reading", sensors=reply))
         jobs = {kept[r.address]: r.processes or () for r in reply.readings if r.address in kept}
