@@ -43,6 +43,6 @@ def importing_the_suite() -> Iterator[None]:
 def _import_the_suite() -> None:
     for name in ("suite", *_TESTS):
         importlib.import_module(f"clexporter.worker.probes.{name}")
-    # For each kernel, this compiles Python code that the session never calls: 30 ms of a probe.
+    # For each kernel, this compiles Python code that the session never calls: 20 ms of a probe.
     invoker: Any = importlib.import_module("pyopencl.invoker")
     invoker.generate_enqueue_and_set_args = lambda *_, **__: (None, None)

@@ -44,7 +44,7 @@ def explain_host(host: Host) -> None:
         note(FABRIC_UNSEEN)
     if host.hides_cards and any(each.status is DriverStatus.NO_DEVICES for each in host.listings):
         variables = " ".join(filter(None, hiding_variables().values()))
-        note(f"{variables} may hide cards from this command. Unset it to see them all.")
+        note(f"{variables} may hide cards from this command.")
     for listing in host.listings:
         if not listing.up:
             note(f"driver {listing.driver.name}: {listing.detail}. {listing.cure}".rstrip())
