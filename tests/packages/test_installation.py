@@ -21,7 +21,9 @@ printf '[Service]\\nExecStopPost=+/bin/sh -c "ls -i /opt/clexporter/bin/clexport
     >/etc/systemd/system/clexporter.service.d/watch.conf
 """
 # As the manual of 0.2.0 has it, but with the package's Python and libraries in place of pip's.
+# That release's unit needs the kernel's own boot ID, which the container hides.
 BY_HAND = f"""
+umount /proc/sys/kernel/random/boot_id
 dpkg -x /checkout/dist/*.deb /srv
 /srv/opt/clexporter/bin/python3 -m venv --without-pip /opt/clexporter
 mv /srv/opt/clexporter/lib/python3.*/site-packages/* /opt/clexporter/lib/python3.*/site-packages
@@ -62,6 +64,17 @@ def test_installing_starts_a_service_that_proves_the_hosts_device(debian):
     debian("echo 'raise SystemExit(9)' >/srv/msgspec.py")
     [device] = json.loads(debian(f"{check} --benchmark.timeout=5m"))["devices"]
     assert (device["outcome"], device["results"]["fp32"] > 0) == ("ok", True)
+
+
+def test_service_and_commands_see_the_same_boot(debian):
+    """Or each would take what the other has stored to be from before a reboot."""
+    debian(CONFIGURE + INSTALL["deb"])
+    boot_id = "/proc/sys/kernel/random/boot_id"
+    in_service = f"nsenter --mount --target={debian.service('MainPID')}"
+    assert debian(f"{in_service} cat {boot_id}") == debian(f"cat {boot_id}")
+    for tunables in ("/proc/sys", "/proc/sys/net", "/sys"):  # the sandbox still holds
+        options = debian(f"{in_service} findmnt --noheadings -o OPTIONS --target {tunables}")
+        assert options.splitlines()[-1].startswith("ro,"), tunables
 
 
 @pytest.mark.parametrize("kind", INSTALL)
